@@ -1,0 +1,88 @@
+//! What is sent once and never repaired, because the next one will do.
+
+use std::f32::consts::FRAC_1_SQRT_2;
+
+use glam::{Quat, Vec3};
+
+use super::{Malformed, Reader, put_varint};
+use crate::{Pose, Tick};
+
+const CLOCK: u8 = 0;
+const POSE: u8 = 1;
+/// Each of a rotation's three smallest components becomes a number from 0 to twice this.
+const HALF_STEPS: f32 = 511.0;
+
+/// A message beside the ordered stream.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aside {
+    /// The server's tick, for a mirror that has had no frame to tell it by.
+    Clock(Tick),
+    /// The target's eye, in 20 bytes.
+    Pose {
+        /// The [`View::cut`](super::View::cut) that it belongs to.
+        cut: u8,
+        /// The low bits of the tick.
+        tick: u16,
+        /// The position exactly, and the rotation within a quarter of a degree.
+        pose: Pose,
+    },
+}
+
+impl Aside {
+    /// Writes it onto the end of `out`.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        match *self {
+            Self::Clock(tick) => {
+                out.push(CLOCK);
+                put_varint(out, tick.0);
+            }
+            Self::Pose { cut, tick, pose } => {
+                out.extend([POSE, cut]);
+                out.extend(tick.to_le_bytes());
+                out.extend(pose.position.to_array().into_iter().flat_map(f32::to_le_bytes));
+                out.extend(pack(pose.rotation).to_le_bytes());
+            }
+        }
+    }
+
+    /// `None` for a kind from a newer release.
+    pub fn read(bytes: &[u8]) -> Result<Option<Self>, Malformed> {
+        let mut reader = Reader(bytes);
+        Ok(match reader.byte()? {
+            CLOCK => Some(Self::Clock(Tick(reader.varint()?))),
+            POSE => {
+                let (cut, tick) = (reader.byte()?, u16::from_le_bytes(reader.array()?));
+                let mut float = || reader.array().map(f32::from_le_bytes);
+                let position = Vec3::new(float()?, float()?, float()?);
+                let pose = Pose::new(position, unpack(u32::from_le_bytes(reader.array()?)));
+                Some(Self::Pose {
+                    cut,
+                    tick,
+                    pose: pose.checked().map_err(|_| Malformed("a pose is not finite"))?,
+                })
+            }
+            _ => None,
+        })
+    }
+}
+
+/// Which component is largest, in two bits, then the other three in ten bits each.
+fn pack(rotation: Quat) -> u32 {
+    let largest = glam::Vec4::from(rotation).abs().max_position();
+    let components = rotation.to_array();
+    let sign = components[largest].signum();
+    (0..4).filter(|&index| index != largest).fold(largest as u32, |packed, index| {
+        let steps = (components[index] * sign / FRAC_1_SQRT_2).clamp(-1.0, 1.0) * HALF_STEPS + HALF_STEPS;
+        packed << 10 | steps.round() as u32
+    })
+}
+
+fn unpack(mut packed: u32) -> Quat {
+    let (largest, mut components) = ((packed >> 30) as usize, [0.0; 4]);
+    for index in (0..4).rev().filter(|&index| index != largest) {
+        components[index] = ((packed & 1023) as f32 - HALF_STEPS) / HALF_STEPS * FRAC_1_SQRT_2;
+        packed >>= 10;
+    }
+    components[largest] = (1.0 - components.iter().map(|c| c * c).sum::<f32>()).max(0.0).sqrt();
+    Quat::from_array(components)
+}
