@@ -1,0 +1,145 @@
+//! Whether a hit lands.
+
+use std::any::Any;
+
+use muster_shared::{Roster, Subject};
+
+use super::Authority;
+
+/// A kind of hit, each with its own chain of handlers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// Damage from a weapon.
+    Weapon,
+    /// A melee hit.
+    Melee,
+}
+
+impl Gate {
+    /// The priority of the team rule, which is on both chains.
+    pub const TEAM_RULE_PRIORITY: i32 = 40;
+    /// The priority of a handler that is added without one.
+    pub const DEFAULT_PRIORITY: i32 = 100;
+}
+
+/// What a handler makes of a hit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The hit does not land, and later handlers are not asked.
+    Block,
+    /// The next handler decides.
+    NoOpinion,
+}
+
+impl Verdict {
+    /// [`Verdict::Block`] if the condition holds.
+    pub fn block_if(condition: bool) -> Self {
+        if condition { Self::Block } else { Self::NoOpinion }
+    }
+}
+
+/// A hit that is being judged.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Hit<'a> {
+    /// Who deals it.
+    pub attacker: Subject<'a>,
+    /// Who takes it.
+    pub victim: Subject<'a>,
+    /// The roster as it is now.
+    pub roster: &'a Roster,
+    /// What the game passed to [`Authority::allows`], such as the weapon. Downcast it.
+    pub context: &'a dyn Any,
+}
+
+/// Names a handler, to remove it by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HandlerId(u64);
+
+impl HandlerId {
+    /// The built-in team rule.
+    pub const TEAM_RULE: HandlerId = HandlerId(0);
+}
+
+struct Handler {
+    id: HandlerId,
+    priority: i32,
+    judge: Box<dyn Fn(&Hit) -> Verdict + Send + Sync>,
+}
+
+pub(super) struct Gates {
+    chains: [Vec<Handler>; 2],
+    added: u64,
+}
+
+impl Gates {
+    pub fn new() -> Self {
+        let chain = || {
+            vec![Handler {
+                id: HandlerId::TEAM_RULE,
+                priority: Gate::TEAM_RULE_PRIORITY,
+                judge: Box::new(team_rule),
+            }]
+        };
+        Self { chains: [chain(), chain()], added: 0 }
+    }
+}
+
+fn team_rule(hit: &Hit) -> Verdict {
+    let (attackers, victims) = (hit.roster.team_of(hit.attacker), hit.roster.team_of(hit.victim));
+    let spectates = [attackers, victims].into_iter().flatten().any(|team| team.id.is_spectator());
+    let is_friendly =
+        attackers.zip(victims).is_some_and(|(a, b)| a.id == b.id && a.id.is_playing() && !a.friendly_fire);
+    let is_own = hit.attacker.key().is_some_and(|key| hit.victim.key() == Some(key));
+    Verdict::block_if(spectates || (is_friendly && !is_own))
+}
+
+impl Authority {
+    /// Whether a hit lands: it does unless a handler on the gate's chain blocks it.
+    ///
+    /// The team rule blocks a hit between two members of a side without friendly fire, and any hit by
+    /// or on a spectator. Players can hurt themselves, and the unaffiliated are never blocked.
+    pub fn allows<'a>(
+        &self,
+        gate: Gate,
+        attacker: impl Into<Subject<'a>>,
+        victim: impl Into<Subject<'a>>,
+        context: &dyn Any,
+    ) -> bool {
+        let hit = Hit { attacker: attacker.into(), victim: victim.into(), roster: &self.roster, context };
+        self.gates.chains[gate as usize].iter().all(|handler| (handler.judge)(&hit) == Verdict::NoOpinion)
+    }
+
+    /// [`Self::allows`] for weapon damage without a context.
+    pub fn can_damage<'a>(&self, attacker: impl Into<Subject<'a>>, victim: impl Into<Subject<'a>>) -> bool {
+        self.allows(Gate::Weapon, attacker, victim, &())
+    }
+
+    /// Adds a handler to a gate at [`Gate::DEFAULT_PRIORITY`].
+    pub fn add_handler(
+        &mut self,
+        gate: Gate,
+        judge: impl Fn(&Hit) -> Verdict + Send + Sync + 'static,
+    ) -> HandlerId {
+        self.add_handler_at(gate, Gate::DEFAULT_PRIORITY, judge)
+    }
+
+    /// Adds a handler to a gate. Lower priorities run first, and equal ones in the order of adding.
+    pub fn add_handler_at(
+        &mut self,
+        gate: Gate,
+        priority: i32,
+        judge: impl Fn(&Hit) -> Verdict + Send + Sync + 'static,
+    ) -> HandlerId {
+        self.gates.added += 1;
+        let (id, chain) = (HandlerId(self.gates.added), &mut self.gates.chains[gate as usize]);
+        let at = chain.partition_point(|handler| handler.priority <= priority);
+        chain.insert(at, Handler { id, priority, judge: Box::new(judge) });
+        id
+    }
+
+    /// Takes a handler off a gate, and says whether it was on it.
+    pub fn remove_handler(&mut self, gate: Gate, id: HandlerId) -> bool {
+        self.gates.chains[gate as usize].extract_if(.., |handler| handler.id == id).count() > 0
+    }
+}

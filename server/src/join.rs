@@ -1,0 +1,74 @@
+//! Somebody who wants a seat.
+
+use muster_shared::{Key, Label, PeerId, Refusal, TeamId};
+
+/// Who joins, and with what. A key alone converts into one.
+///
+/// Only the key and the peer count when somebody comes back to their seat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Join {
+    /// The player's stable, public identity.
+    pub key: String,
+    /// The name to clean and show; the key by default.
+    pub name: String,
+    /// The connection, if there is one.
+    pub peer: Option<PeerId>,
+    /// The party to keep together with.
+    pub party: Option<String>,
+    /// The side that a matchmaker picked. If it is full the joiner is assigned like any other.
+    pub team: Option<String>,
+    /// Whether the game plays this seat.
+    pub bot: bool,
+}
+
+impl Join {
+    /// A player with this key.
+    pub fn new(key: impl Into<String>) -> Self {
+        let key = key.into();
+        Self { name: key.clone(), key, peer: None, party: None, team: None, bot: false }
+    }
+
+    /// Sets the name.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Sets the connection.
+    pub fn peer(self, peer: PeerId) -> Self {
+        Self { peer: Some(peer), ..self }
+    }
+
+    /// Sets the party.
+    pub fn party(self, party: impl Into<String>) -> Self {
+        Self { party: Some(party.into()), ..self }
+    }
+
+    /// Sets the side, which may be `spectator`.
+    pub fn team(self, team: impl Into<String>) -> Self {
+        Self { team: Some(team.into()), ..self }
+    }
+
+    /// Makes it a bot.
+    pub fn bot(self) -> Self {
+        Self { bot: true, ..self }
+    }
+
+    /// The key, party and side, if they are valid.
+    pub(crate) fn ids(&self) -> Result<(Key, Option<Label>, Option<TeamId>), Refusal> {
+        let party = self.party.as_deref().map(Label::new).transpose()?;
+        Ok((Key::new(&self.key)?, party, self.team.as_deref().map(TeamId::new).transpose()?))
+    }
+}
+
+impl From<&str> for Join {
+    fn from(key: &str) -> Self {
+        Self::new(key)
+    }
+}
+
+impl From<String> for Join {
+    fn from(key: String) -> Self {
+        Self::new(key)
+    }
+}

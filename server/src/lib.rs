@@ -1,0 +1,56 @@
+//! The authoritative player roster of a multiplayer game.
+//!
+//! An [`Authority`] holds one record for each participant and alone decides what changes. Pick the
+//! ring around it that fits your game:
+//!
+//! | You have | Use |
+//! |---|---|
+//! | No networking yet | [`Host`]: secure UDP, tickets, reconnects and saved seats |
+//! | A `RenetServer` | [`RenetHost`]: one more channel, and one call a tick |
+//! | Some other transport | [`Replicator`]: bytes in, bytes out |
+//!
+//! ```
+//! use muster_server::{Authority, Join, Settings, Tick};
+//!
+//! let mut game = Authority::new(Settings::default())?;
+//! game.join(Join::new("ada").name("Ada"))?;
+//! game.join(Join::new("bot-1").bot())?;
+//! game.set_score("ada", 3)?;
+//! assert!(game.roster().are_enemies("ada", "bot-1"));
+//!
+//! // A drop holds the seat, for a minute by default.
+//! game.note_disconnected("ada")?;
+//! game.advance(Tick(600));
+//! game.join("ada")?;
+//! assert_eq!(game.roster().get("ada").unwrap().score, 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod authority;
+mod host;
+mod issuer;
+mod join;
+mod names;
+mod renet_host;
+mod replicator;
+mod settings;
+mod state_dir;
+
+pub use muster_shared::model::*;
+pub use muster_shared::stored::StoredError;
+pub use renet;
+
+pub use crate::authority::{
+    Authority, BalanceMove, BlockedMove, Gate, HandlerId, Hit, Match, Obstacle, Pick, Rebalance,
+    RestoreError, Verdict,
+};
+pub use crate::host::{Host, HostBuilder, HostError, SaveMark, Storage};
+pub use crate::issuer::{Issuer, PrivateKey};
+pub use crate::join::Join;
+pub use crate::renet_host::RenetHost;
+pub use crate::replicator::Replicator;
+pub use crate::settings::{
+    ForceCamera, NetSettings, Policy, RosterSettings, Settings, SettingsError, SpawnPoint, SpawnSettings,
+    SpectateSettings, Victim,
+};
+pub use crate::state_dir::StateDir;

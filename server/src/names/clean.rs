@@ -1,0 +1,108 @@
+//! From whatever a player typed to a name that is safe to show.
+
+use icu_properties::props::{
+    DefaultIgnorableCodePoint, Emoji, EmojiModifier, ExtendedPictographic, GeneralCategory,
+    GeneralCategoryGroup, Ideographic, JoiningType, VariationSelector,
+};
+use icu_properties::{CodePointMapData, CodePointSetData};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::canonical_combining_class;
+use unicode_segmentation::UnicodeSegmentation;
+
+const FALLBACK: &str = "Player";
+/// Input past this many code points is not looked at.
+const READ_CHARS: usize = 4096;
+/// No script stacks more marks than this on one letter; more only spill over other rows.
+const STACKED_MARKS: usize = 4;
+
+const NON_JOINER: char = '\u{200c}';
+const JOINER: char = '\u{200d}';
+const IDEOGRAPHIC_SPACE: char = '\u{3000}';
+const BLACK_FLAG: char = '\u{1f3f4}';
+const CANCEL_TAG: char = '\u{e007f}';
+const VIRAMA: u8 = 9;
+
+/// Trims, normalises, drops what cannot be seen, and cuts to `max_chars` code points.
+pub(crate) fn clean(name: &str, max_chars: usize) -> String {
+    let typed: Vec<char> = name.chars().take(READ_CHARS).collect();
+    let mut kept: Vec<char> = Vec::with_capacity(typed.len());
+    let mut rest = typed.as_slice();
+    while let Some(&next) = rest.split_off_first() {
+        let last = kept.last().copied().filter(|last| !last.is_whitespace());
+        if next.is_whitespace() {
+            kept.extend(last.map(|_| if next == IDEOGRAPHIC_SPACE { next } else { ' ' }));
+        } else if next == BLACK_FLAG {
+            kept.push(next);
+            kept.extend(rest.split_off(..flag_tags(rest)).unwrap_or_default());
+        } else if is_invisible(next) {
+            kept.extend(last.filter(|&last| shapes(last, next, rest.first().copied())).map(|_| next));
+        } else if !is_mark(next) || (last.is_some() && has_room_for_mark(&kept)) {
+            kept.push(next);
+        }
+    }
+    let normal: String = kept.into_iter().nfc().collect();
+    let name = cut(&normal, max_chars, usize::MAX);
+    if name.is_empty() { cut(FALLBACK, max_chars, usize::MAX) } else { name }.to_owned()
+}
+
+/// The longest start of a name, in whole graphemes, that is within both limits.
+pub(crate) fn cut(name: &str, max_chars: usize, max_bytes: usize) -> &str {
+    let (mut chars, mut bytes) = (0, 0);
+    for grapheme in name.graphemes(true) {
+        chars += grapheme.chars().count();
+        if chars > max_chars || bytes + grapheme.len() > max_bytes {
+            return name[..bytes].trim_end_matches(|end: char| end.is_whitespace() || end == NON_JOINER);
+        }
+        bytes += grapheme.len();
+    }
+    name.trim_end()
+}
+
+fn category(c: char) -> GeneralCategory {
+    CodePointMapData::<GeneralCategory>::new().get(c)
+}
+
+fn is_mark(c: char) -> bool {
+    GeneralCategoryGroup::Mark.contains(category(c))
+}
+
+fn has_room_for_mark(kept: &[char]) -> bool {
+    kept.iter().rev().take_while(|&&c| is_mark(c)).count() < STACKED_MARKS
+}
+
+pub(super) fn is_invisible(c: char) -> bool {
+    // The braille blank, the object replacement character and the null notehead are symbols on paper only.
+    matches!(c, '\u{2800}' | '\u{fffc}' | '\u{1d159}')
+        || matches!(category(c), GeneralCategory::Control | GeneralCategory::Format)
+        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
+}
+
+/// Whether an invisible character changes how its neighbours look, as it does in Persian, in Indic
+/// scripts and in emoji.
+fn shapes(last: char, invisible: char, next: Option<char>) -> bool {
+    let is_pictograph = |c| CodePointSetData::new::<ExtendedPictographic>().contains(c);
+    let is_selector = |c| CodePointSetData::new::<VariationSelector>().contains(c);
+    let joins =
+        |c| CodePointMapData::<JoiningType>::new().get(c) != JoiningType::NonJoining && !is_invisible(c);
+    let is_virama = |c| canonical_combining_class(c) == VIRAMA;
+    match invisible {
+        JOINER if next.is_some_and(is_pictograph) => {
+            is_pictograph(last)
+                || is_selector(last)
+                || CodePointSetData::new::<EmojiModifier>().contains(last)
+        }
+        JOINER | NON_JOINER => {
+            is_virama(last) || next.is_some_and(|next| is_virama(next) || (joins(last) && joins(next)))
+        }
+        _ if !is_selector(invisible) => false,
+        // A digit is an emoji only as a keycap.
+        _ if last.is_ascii() => CodePointSetData::new::<Emoji>().contains(last) && next == Some('\u{20e3}'),
+        _ => is_pictograph(last) || CodePointSetData::new::<Ideographic>().contains(last) || joins(last),
+    }
+}
+
+/// How many of the characters after a black flag spell a region, as in the flag of Wales.
+fn flag_tags(rest: &[char]) -> usize {
+    let tags = rest.iter().take_while(|tag| ('\u{e0030}'..='\u{e007a}').contains(*tag)).count();
+    if (3..=6).contains(&tags) && rest.get(tags) == Some(&CANCEL_TAG) { tags + 1 } else { 0 }
+}

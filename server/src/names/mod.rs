@@ -1,0 +1,7 @@
+//! Names are cleaned and told apart, and never refused.
+
+mod clean;
+mod unique;
+
+pub(crate) use self::clean::{clean, cut};
+pub(crate) use self::unique::Names;

@@ -1,0 +1,108 @@
+//! Which settings make sense, and which can change while a match runs.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use muster_shared::{Pose, limits};
+use thiserror::Error;
+
+use super::Settings;
+
+/// Thirty days, which still fits the wire in milliseconds.
+const LONGEST_SEC: f64 = 30.0 * 24.0 * 3600.0;
+const SPAWN_POINTS: usize = 65_536;
+
+/// A setting that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[error("setting `{name}` {problem}")]
+pub struct SettingsError {
+    /// Its name, such as `roster.max_players`.
+    pub name: &'static str,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+fn require(name: &'static str, holds: bool, problem: impl Display) -> Result<(), SettingsError> {
+    if holds { Ok(()) } else { Err(SettingsError { name, problem: problem.to_string() }) }
+}
+
+fn within<T: PartialOrd + Display>(
+    name: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), SettingsError> {
+    require(
+        name,
+        range.contains(&value),
+        format_args!("must be from {} to {}, not {value}", range.start(), range.end()),
+    )
+}
+
+impl Settings {
+    /// Names the first setting that cannot be used.
+    pub fn check(&self) -> Result<(), SettingsError> {
+        let Self { net, roster, policy, spawn, .. } = self;
+        let records = limits::RECORDS as u32;
+        within("tick_rate", self.tick_rate, 1..=1000)?;
+        require(
+            "game_version",
+            self.game_version.len() <= limits::LABEL_BYTES,
+            "must be at most 64 bytes long",
+        )?;
+        within("net.timeout_sec", net.timeout_sec, 0.1..=3600.0)?;
+        let is_reachable = net.public_addr.is_none_or(|addr| !addr.ip().is_unspecified() && addr.port() != 0);
+        require("net.public_addr", is_reachable, "must be an address and port that clients can reach")?;
+        within("roster.max_players", roster.max_players, 1..=records)?;
+        within("roster.spectator_seats", roster.spectator_seats, 0..=records - roster.max_players)?;
+        within("roster.reconnect_window_sec", roster.reconnect_window_sec, 0.0..=LONGEST_SEC)?;
+        within("roster.max_name_length", roster.max_name_length, 4..=limits::NAME_CHARS)?;
+        within("policy.switch_cooldown_sec", policy.switch_cooldown_sec, 0.0..=LONGEST_SEC)?;
+        within("policy.max_difference", policy.max_difference, 1..=records)?;
+        within("spectate.pose_rate", self.spectate.pose_rate, 1..=1000)?;
+        require("spawn.offset", spawn.offset.is_finite(), "must be finite")?;
+        require(
+            "spawn.points",
+            spawn.points.len() <= SPAWN_POINTS,
+            format_args!("must be at most {SPAWN_POINTS}"),
+        )?;
+        spawn.points.iter().zip(1..).try_for_each(|(point, number)| {
+            let plays = self.teams.playing_position(&point.team).is_some();
+            require(
+                "spawn.points",
+                plays,
+                format_args!("names {:?}, not a playing side, in point {number}", point.team),
+            )?;
+            let is_sound = Pose::new(point.position, point.rotation).checked().is_ok();
+            require(
+                "spawn.points",
+                is_sound,
+                format_args!("must be finite, with a rotation, in point {number}"),
+            )
+        })
+    }
+
+    /// The address that tickets name for a host that is bound to `bound`.
+    pub fn public_addr(&self, bound: std::net::SocketAddr) -> Result<std::net::SocketAddr, SettingsError> {
+        let addr = self.net.public_addr.unwrap_or(bound);
+        require(
+            "net.public_addr",
+            !addr.ip().is_unspecified(),
+            format_args!("is required with the wildcard bind {bound}"),
+        )?;
+        Ok(addr)
+    }
+
+    pub(crate) fn check_change_from(&self, old: &Settings) -> Result<(), SettingsError> {
+        let fixed = [
+            ("tick_rate", self.tick_rate == old.tick_rate),
+            ("seed", self.seed == old.seed),
+            ("net.bind", self.net.bind == old.net.bind),
+            ("net.public_addr", self.net.public_addr == old.net.public_addr),
+            ("teams", self.teams == old.teams),
+        ];
+        fixed
+            .into_iter()
+            .try_for_each(|(name, same)| require(name, same, "cannot change while the match runs"))?;
+        self.check()
+    }
+}

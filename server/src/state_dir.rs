@@ -1,0 +1,141 @@
+//! The directory in which a server keeps its private key and its saved seats.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
+
+use crossbeam_channel::{Receiver, Sender};
+use muster_shared::stored;
+
+use crate::{PrivateKey, Storage};
+
+const KEY_FILE: &str = "private.key";
+const ADDRESS_FILE: &str = "address";
+const SEATS_FILE: &str = "seats.state";
+const LOCK_FILE: &str = "lock";
+
+/// A server's state directory. Only its owner can read what is in it.
+#[derive(Clone, Debug)]
+pub struct StateDir(PathBuf);
+
+impl StateDir {
+    /// Opens the directory, and makes it if it is not there.
+    pub fn open(path: impl Into<PathBuf>) -> io::Result<Self> {
+        let (path, mut builder) = (path.into(), fs::DirBuilder::new());
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&path).map_err(|error| stored::at(&path, error))?;
+        Ok(Self(path))
+    }
+
+    /// The private key, which is made on first use.
+    pub fn private_key(&self) -> io::Result<PrivateKey> {
+        if let Some(key) = self.read_line(KEY_FILE)? {
+            return Ok(key);
+        }
+        let key = PrivateKey::generate();
+        match stored::write_new(&self.0.join(KEY_FILE), format!("{}\n", key.to_base64()).as_bytes()) {
+            // Another process was quicker, and its key stands.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                self.read_line(KEY_FILE)?.ok_or(error)
+            }
+            written => written.map(|()| key),
+        }
+    }
+
+    /// The public address of the last server that ran here.
+    pub fn recorded_addr(&self) -> io::Result<Option<SocketAddr>> {
+        self.read_line(ADDRESS_FILE)
+    }
+
+    pub(crate) fn record_addr(&self, addr: SocketAddr) -> io::Result<()> {
+        stored::write(&self.0.join(ADDRESS_FILE), format!("{addr}\n").as_bytes())
+    }
+
+    pub(crate) fn seats_path(&self) -> PathBuf {
+        self.0.join(SEATS_FILE)
+    }
+
+    fn read_line<T: std::str::FromStr<Err: ToString>>(&self, name: &str) -> io::Result<Option<T>> {
+        let path = self.0.join(name);
+        let parsed = stored::read(&path)?.map(|bytes| String::from_utf8_lossy(&bytes).trim().parse::<T>());
+        parsed
+            .transpose()
+            .map_err(|error| stored::at(&path, io::Error::new(io::ErrorKind::InvalidData, error.to_string())))
+    }
+
+    /// Takes the directory for one server, and starts the thread that writes its saves.
+    pub(crate) fn lock(&self) -> io::Result<DiskStorage> {
+        let path = self.0.join(LOCK_FILE);
+        // Opened for reading where it exists, so that a read-only disk does not stop the match.
+        let lock =
+            File::open(&path).or_else(|_| File::create(&path)).map_err(|error| stored::at(&path, error))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => {
+                stored::at(&self.0, io::Error::other("another server is using this state directory"))
+            }
+            TryLockError::Error(error) => stored::at(&path, error),
+        })?;
+        remove_unfinished(&self.0);
+
+        let ((saves, to_write), (written, results)) =
+            (crossbeam_channel::bounded::<Vec<u8>>(1), crossbeam_channel::bounded(1));
+        let seats = self.seats_path();
+        let write = move || {
+            to_write.iter().try_for_each(|bytes| written.send(stored::write(&seats, &bytes))).unwrap_or(())
+        };
+        let writer = thread::Builder::new().name("muster-save".into()).spawn(write)?;
+        Ok(DiskStorage {
+            path: self.seats_path(),
+            saves: Some(saves),
+            results,
+            writer: Some(writer),
+            _lock: lock,
+        })
+    }
+}
+
+/// A crash in the middle of a save leaves its temporary file. One that is new may be `ticket`'s.
+fn remove_unfinished(directory: &Path) {
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
+        if entry.file_name().to_string_lossy().starts_with(stored::UNFINISHED_PREFIX)
+            && age.is_some_and(|age| age.as_secs() > 60)
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+pub(crate) struct DiskStorage {
+    path: PathBuf,
+    saves: Option<Sender<Vec<u8>>>,
+    results: Receiver<io::Result<()>>,
+    writer: Option<JoinHandle<()>>,
+    _lock: File,
+}
+
+impl Storage for DiskStorage {
+    fn load(&mut self) -> io::Result<Option<Vec<u8>>> {
+        stored::read(&self.path)
+    }
+
+    fn begin_save(&mut self, bytes: Vec<u8>) {
+        // A writer that has gone never reports, which the host takes for a failed save.
+        let _ = self.saves.as_ref().map(|saves| saves.send(bytes));
+    }
+
+    fn poll_save(&mut self) -> Option<io::Result<()>> {
+        self.results.try_recv().ok()
+    }
+}
+
+/// The lock must outlast the last write, or it could overwrite the next server's.
+impl Drop for DiskStorage {
+    fn drop(&mut self) {
+        self.saves = None;
+        let _ = self.writer.take().map(JoinHandle::join);
+    }
+}
