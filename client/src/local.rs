@@ -1,0 +1,56 @@
+//! The mirror of a listen server's own player.
+
+use std::time::Duration;
+
+use muster_shared::{LocalLink, Refusal, Roster};
+
+use crate::{Follower, Mirror};
+
+/// A client in the server's own process. It has no socket, and is otherwise like any other: the same
+/// mirror with the same fields hidden, and the same requests. Dropping it drops the player.
+#[derive(Debug)]
+pub struct LocalClient {
+    follower: Follower,
+    link: LocalLink,
+}
+
+impl LocalClient {
+    /// A client on the link that the server's `admit_local` gave.
+    pub fn new(link: LocalLink) -> Self {
+        let mut follower = Follower::new(link.game_version());
+        follower.open();
+        Self { follower, link }
+    }
+
+    /// The roster.
+    pub fn roster(&self) -> &Roster {
+        self.mirror().roster()
+    }
+
+    /// The mirror.
+    pub fn mirror(&self) -> &Mirror {
+        self.follower.mirror()
+    }
+
+    /// The mirror, to poll its events and make requests.
+    pub fn mirror_mut(&mut self) -> &mut Mirror {
+        self.follower.mirror_mut()
+    }
+
+    /// Applies what the server has sent, and sends requests. Call it once a tick.
+    pub fn update(&mut self, dt: Duration) {
+        self.follower.advance(dt);
+        let is_gone = loop {
+            match self.link.try_recv() {
+                Ok(packet) => self.follower.receive(&packet),
+                Err(error) => break error.is_disconnected(),
+            }
+        };
+        // Silence means nothing here: the server may only be paused.
+        self.follower.transmit(|packet| self.link.send(packet));
+        if let Some(reason) = self.follower.farewell().or(is_gone.then_some(Refusal::Disconnected)) {
+            self.follower.drop_session();
+            self.mirror_mut().end(reason);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! What a client knows, and what it may ask.
+
+mod camera;
+mod clock;
+mod updates;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use muster_shared::wire::Terms;
+use muster_shared::{
+    Event, EventQueue, Key, LinkStats, Pose, Record, Refusal, Request, RequestId, Roster, Tick, limits,
+};
+
+use self::camera::Camera;
+use self::clock::Clock;
+
+/// How far a mirror can be trusted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum State {
+    /// It is not whole yet.
+    #[default]
+    Connecting,
+    /// It is whole, and follows the server.
+    Synced,
+    /// The connection is lost. It shows the last state that it had.
+    Reconnecting,
+    /// The connection is over, for this reason. It shows the last state that it had.
+    Closed(Refusal),
+}
+
+/// A read-only copy of the server's roster, with the same queries and events.
+#[derive(Debug, Default)]
+pub struct Mirror {
+    roster: Roster,
+    state: State,
+    events: EventQueue,
+    clock: Clock,
+    camera: Camera,
+    pub(crate) key: Option<Key>,
+    pub(crate) terms: Terms,
+    pub(crate) stats: LinkStats,
+    /// Requests without an answer. Those from `sent_requests` on have not left yet.
+    open_requests: BTreeMap<RequestId, Request>,
+    made_requests: u64,
+    sent_requests: u64,
+}
+
+impl Mirror {
+    /// The roster. It is empty until the mirror is first whole.
+    pub fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    /// This client's own record.
+    pub fn me(&self) -> Option<&Record> {
+        self.roster.me()
+    }
+
+    /// How far the mirror can be trusted.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Whether it is whole and follows the server.
+    pub fn is_synced(&self) -> bool {
+        self.state == State::Synced
+    }
+
+    /// The tick whose end the roster shows. It stands still while nothing changes.
+    pub fn roster_tick(&self) -> Tick {
+        self.clock.applied
+    }
+
+    /// An estimate of the server's tick at this moment.
+    pub fn server_tick(&self) -> Tick {
+        Tick((self.clock.arriving() + self.ticks_in(self.stats.rtt / 2)).round() as u64)
+    }
+
+    /// How long until the server reaches a tick, such as a record's `held_until`.
+    pub fn time_until(&self, tick: Tick) -> Duration {
+        let ticks = u32::try_from(tick.since(self.server_tick())).unwrap_or(u32::MAX);
+        Duration::from_secs(ticks.into()) / self.terms.tick_rate.max(1)
+    }
+
+    /// The round trip and the loss.
+    pub fn link_stats(&self) -> LinkStats {
+        self.stats
+    }
+
+    /// Whom this client is watching.
+    pub fn target(&self) -> Option<&Key> {
+        self.camera.target.as_ref()
+    }
+
+    /// Who is watching this client, in join order.
+    pub fn watchers(&self) -> &[Key] {
+        &self.camera.watchers
+    }
+
+    /// The target's eye, smoothly interpolated two poses behind the server. It cuts when the target
+    /// changes, and is `None` until that target's first pose has come.
+    pub fn camera(&self) -> Option<Pose> {
+        let between_poses = f64::from(self.terms.tick_rate) / f64::from(self.terms.pose_rate.max(1));
+        self.camera.at(self.clock.arriving() - 2.0 * between_poses)
+    }
+
+    /// The oldest event that has not been polled.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop()
+    }
+
+    /// Asks the server for something. Exactly one [`Event::Answered`] follows, by when the roster shows
+    /// the effect; if the connection goes first, it carries why. A request made before the mirror is
+    /// first whole waits for that.
+    pub fn request(&mut self, request: Request) -> Result<RequestId, Refusal> {
+        match &self.state {
+            State::Reconnecting => return Err(Refusal::Disconnected),
+            State::Closed(reason) => return Err(reason.clone()),
+            State::Connecting | State::Synced => {}
+        }
+        limits::check(
+            "requests that wait for an answer",
+            self.open_requests.len() + 1,
+            limits::OPEN_REQUESTS,
+        )?;
+        if let Request::Ask(ask) = &request {
+            ask.check_size()?;
+        }
+        let id = RequestId(self.made_requests);
+        self.made_requests += 1;
+        self.open_requests.insert(id, request);
+        Ok(id)
+    }
+
+    /// Sends a request of the game's own, of any serde type.
+    pub fn ask(&mut self, value: &impl serde::Serialize) -> Result<RequestId, Refusal> {
+        self.request(Request::ask(value)?)
+    }
+
+    fn ticks_in(&self, time: Duration) -> f64 {
+        time.as_secs_f64() * f64::from(self.terms.tick_rate)
+    }
+
+    pub(crate) fn advance(&mut self, dt: Duration) {
+        self.clock.advance(self.ticks_in(dt));
+    }
+
+    pub(crate) fn take_unsent(&mut self) -> impl Iterator<Item = (&RequestId, &Request)> {
+        let from = if self.is_synced() {
+            std::mem::replace(&mut self.sent_requests, self.made_requests)
+        } else {
+            u64::MAX
+        };
+        self.open_requests.range(RequestId(from)..)
+    }
+
+    pub(crate) fn note_answer(&mut self, id: RequestId, refusal: Option<Refusal>) {
+        if self.open_requests.remove(&id).is_some() {
+            self.events.push(Event::Answered { id, refusal });
+        }
+    }
+
+    fn fail_requests(&mut self, reason: &Refusal) {
+        for (id, request) in std::mem::take(&mut self.open_requests) {
+            let is_granted = request == Request::Leave && *reason == Refusal::Left;
+            self.events.push(Event::Answered { id, refusal: (!is_granted).then(|| reason.clone()) });
+        }
+    }
+
+    /// A new connection has opened.
+    pub(crate) fn reopen(&mut self) {
+        if matches!(self.state, State::Closed(_)) {
+            self.state = State::Connecting;
+        }
+    }
+
+    /// The connection is lost, and another may follow.
+    pub(crate) fn lose(&mut self, reason: Refusal) {
+        if self.is_synced() {
+            self.fail_requests(&reason);
+            self.state = State::Reconnecting;
+            self.events.push(Event::Reconnecting { reason });
+        }
+    }
+
+    /// The connection is over for good.
+    pub(crate) fn end(&mut self, reason: Refusal) {
+        if !matches!(self.state, State::Closed(_)) {
+            self.fail_requests(&reason);
+            self.state = State::Closed(reason.clone());
+            self.events.push(Event::Closed { reason });
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Applying snapshots and frames, each whole.
+
+use std::collections::BTreeMap;
+
+use muster_shared::wire::{Aside, Malformed, Private, View};
+use muster_shared::{Audience, Change, Edit, Event, Record, Roster, Slot, TeamId, Tick};
+
+use super::clock::Clock;
+use super::{Mirror, State};
+
+impl Mirror {
+    pub(crate) fn apply_snapshot(
+        &mut self,
+        tick: Tick,
+        mut roster: Roster,
+        private: Private,
+    ) -> Result<(), Malformed> {
+        apply_edits(&mut roster, last_of_each(private.edits), |_| {})?;
+        roster.check_limits()?;
+        roster.set_local(self.key.clone());
+
+        let old = std::mem::replace(&mut self.roster, roster);
+        if !self.is_synced() {
+            self.clock.reset(tick);
+            self.camera.forget_poses();
+        }
+        self.state = State::Synced;
+        self.events.push(Event::Synced);
+        self.roster.report_differences(&old, |event| self.events.push(event));
+        self.finish(tick, Some(private.view.unwrap_or_default()));
+        Ok(())
+    }
+
+    pub(crate) fn apply_frame(
+        &mut self,
+        tick: Tick,
+        changes: Vec<Change>,
+        mut edits: Vec<(Slot, Edit)>,
+        private: Private,
+    ) -> Result<(), Malformed> {
+        if !self.is_synced() {
+            return Err(Malformed("a frame came before any snapshot"));
+        }
+        let mut sides_before: BTreeMap<Slot, TeamId> = BTreeMap::new();
+        for change in changes {
+            if let Change::Team(slot, ..) = &change
+                && let Some(record) = self.roster.at(*slot)
+            {
+                sides_before.entry(*slot).or_insert_with(|| record.team.clone());
+            }
+            self.roster.apply(change)?.into_iter().for_each(|event| self.events.push(event));
+        }
+
+        let forgotten = self.forget_side_fields(&sides_before);
+        if !forgotten.is_empty() || !private.edits.is_empty() {
+            edits = last_of_each(forgotten.into_iter().chain(edits).chain(private.edits));
+        }
+        apply_edits(&mut self.roster, edits, |event| self.events.push(event))?;
+        self.roster.check_limits()?;
+        self.finish(tick, private.view);
+        Ok(())
+    }
+
+    /// Removals of the side fields of everybody who changed side, or of all if this client did. The
+    /// same frame sets again those that it may still see, so that no removal has to name a secret.
+    fn forget_side_fields(&self, sides_before: &BTreeMap<Slot, TeamId>) -> Vec<(Slot, Edit)> {
+        let changed = |(slot, before): (&Slot, &TeamId)| {
+            Some((*slot, self.roster.at(*slot).filter(|record| record.team != *before)?))
+        };
+        let mut owners: Vec<(Slot, &Record)> = sides_before.iter().filter_map(changed).collect();
+        if owners.iter().any(|(_, record)| Some(&record.key) == self.key.as_ref()) {
+            owners = self.roster.slots().collect();
+        }
+        let removals = owners.into_iter().flat_map(|(slot, record)| {
+            let side_fields = record.meta.iter().filter(|(_, entry)| entry.audience == Audience::Side);
+            side_fields.map(move |(name, _)| (slot, Edit::Meta(name.clone(), None)))
+        });
+        removals.collect()
+    }
+
+    fn finish(&mut self, tick: Tick, view: Option<View>) {
+        self.clock.applied = tick;
+        self.clock.observe(tick, Clock::SLIGHTLY);
+        let Some(view) = view else { return };
+        let key_at = |slot| self.roster.at(slot).map(|record| record.key.clone());
+        let (target, watchers) =
+            (view.target.and_then(key_at), view.watchers.into_iter().filter_map(key_at).collect());
+        if let Some(key) = self.key.clone().filter(|_| target != self.camera.target) {
+            self.events.push(Event::TargetChanged { key, target: target.clone() });
+        }
+        self.camera.aim(view.cut, target);
+        if self.camera.watchers != watchers {
+            self.camera.watchers = watchers;
+            self.events.push(Event::WatchersChanged);
+        }
+    }
+
+    pub(crate) fn apply_aside(&mut self, aside: Aside) {
+        match aside {
+            _ if !self.is_synced() => {}
+            Aside::Clock(tick) => self.clock.observe(tick, Clock::HALFWAY),
+            Aside::Pose { cut, tick, pose } => {
+                let tick = self.clock.widen(tick);
+                self.clock.observe(tick, Clock::SLIGHTLY);
+                self.camera.add(cut, tick, pose);
+            }
+        }
+    }
+}
+
+/// Keeps only the last edit of each field, so that one that is removed and set again is no change.
+fn last_of_each(edits: impl IntoIterator<Item = (Slot, Edit)>) -> Vec<(Slot, Edit)> {
+    let last: BTreeMap<_, _> = edits.into_iter().map(|(slot, edit)| ((slot, edit.field()), edit)).collect();
+    last.into_iter().map(|((slot, _), edit)| (slot, edit)).collect()
+}
+
+/// One event for each record.
+fn apply_edits(
+    roster: &mut Roster,
+    mut edits: Vec<(Slot, Edit)>,
+    mut report: impl FnMut(Event),
+) -> Result<(), Malformed> {
+    edits.sort_by_key(|(slot, _)| *slot);
+    let mut edits = edits.into_iter().peekable();
+    while let Some(&(slot, _)) = edits.peek() {
+        let own = std::iter::from_fn(|| edits.next_if(|(next, _)| *next == slot));
+        roster.edit(slot, own.map(|(_, edit)| edit))?.into_iter().for_each(&mut report);
+    }
+    Ok(())
+}
