@@ -1,0 +1,312 @@
+//! A host and its clients, stepped together.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_client::{ConnectError, Connection, ConnectionBuilder, State};
+use muster_server::renet::ConnectionConfig;
+use muster_server::{Authority, Event, Host, Join, PrivateKey, Refusal, Request, Roster, Settings};
+
+use crate::{MemoryStorage, Net, Node};
+
+/// Virtual time after which waiting for something fails the test.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// One of a harness's clients. Index the harness with it to get its [`Connection`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClientId(usize);
+
+struct Client {
+    /// `None` after a crash.
+    connection: Option<Connection>,
+    node: Node,
+    resume: MemoryStorage,
+    /// When it runs again.
+    stalled: Option<Duration>,
+    /// The time that has passed since it last ran.
+    owed: Duration,
+    events: Vec<Event>,
+}
+
+/// A host and its clients on one [`Net`]. Nothing happens between calls, and a call that waits for
+/// something panics if it has not happened after two virtual minutes.
+pub struct Harness {
+    net: Net,
+    /// `None` after a crash.
+    host: Option<Host>,
+    host_node: Node,
+    settings: Settings,
+    key: PrivateKey,
+    channels: Option<ConnectionConfig>,
+    storage: Option<MemoryStorage>,
+    clients: Vec<Client>,
+}
+
+impl Harness {
+    /// A host on a simulated network.
+    pub fn simulated(seed: u64, settings: Settings) -> Self {
+        Self::new(Net::simulated(seed), settings, None, None)
+    }
+
+    /// A host on real loopback sockets.
+    pub fn loopback(settings: Settings) -> Self {
+        Self::new(Net::loopback(0), settings, None, None)
+    }
+
+    /// A host that may save its seats, and carry the game's own channels. It takes a free port.
+    pub fn new(
+        net: Net,
+        mut settings: Settings,
+        storage: Option<MemoryStorage>,
+        channels: Option<ConnectionConfig>,
+    ) -> Self {
+        settings.net.bind.set_port(0);
+        let (host_node, key) = (net.node(), PrivateKey::generate());
+        let (host, clients) = Default::default();
+        let mut harness = Self { net, host, host_node, settings, key, channels, storage, clients };
+        harness.start_host(false);
+        harness.settings.net.bind = harness.host().local_addr();
+        harness
+    }
+
+    /// The network.
+    pub fn net(&self) -> &Net {
+        &self.net
+    }
+
+    /// The host.
+    pub fn host(&mut self) -> &mut Host {
+        self.host.as_mut().expect("the host is running")
+    }
+
+    /// The host, unless it has crashed.
+    pub fn running_host(&self) -> Option<&Host> {
+        self.host.as_ref()
+    }
+
+    /// The host's authority.
+    pub fn authority(&mut self) -> &mut Authority {
+        self.host().authority_mut()
+    }
+
+    /// The host's roster.
+    pub fn roster(&self) -> &Roster {
+        self.running_host().expect("the host is running").roster()
+    }
+
+    /// The host's machine.
+    pub fn host_node(&self) -> &Node {
+        &self.host_node
+    }
+
+    /// A client's machine.
+    pub fn node(&self, client: ClientId) -> &Node {
+        &self.clients[client.0].node
+    }
+
+    /// Where a client keeps its resume tickets.
+    pub fn resume_store(&self, client: ClientId) -> &MemoryStorage {
+        &self.clients[client.0].resume
+    }
+
+    /// A client, unless it has crashed.
+    pub fn running(&self, client: ClientId) -> Option<&Connection> {
+        self.clients[client.0].connection.as_ref()
+    }
+
+    /// The host's events since the last call.
+    pub fn host_events(&mut self) -> Vec<Event> {
+        std::iter::from_fn(|| self.host.as_mut()?.authority_mut().poll_event()).collect()
+    }
+
+    /// A client's events since the last call.
+    pub fn events(&mut self, client: ClientId) -> Vec<Event> {
+        std::mem::take(&mut self.clients[client.0].events)
+    }
+
+    /// Starts a client with a new ticket, and waits until every mirror shows it.
+    pub fn join(&mut self, join: impl Into<Join>) -> ClientId {
+        let client = self.connect(join);
+        assert_eq!(self.outcome(client), Ok(()), "the join is accepted");
+        self.settle();
+        client
+    }
+
+    /// Starts a client with a new ticket.
+    pub fn connect(&mut self, join: impl Into<Join>) -> ClientId {
+        let ticket = self.host().ticket(join).expect("the join is valid");
+        self.connect_with(|client| client.ticket(ticket))
+    }
+
+    /// Starts a client in any way, on a new machine.
+    pub fn connect_with(
+        &mut self,
+        configure: impl FnOnce(ConnectionBuilder) -> ConnectionBuilder,
+    ) -> ClientId {
+        let (connection, resume, stalled, owed, events) = Default::default();
+        self.clients.push(Client { connection, node: self.net.node(), resume, stalled, owed, events });
+        let client = ClientId(self.clients.len() - 1);
+        self.restart_with(client, configure).expect("the client has a way in");
+        client
+    }
+
+    /// Kills a client, without a word to the host.
+    pub fn crash(&mut self, client: ClientId) {
+        let Client { connection, node, .. } = &mut self.clients[client.0];
+        node.silently(|| drop(connection.take()));
+    }
+
+    /// Crashes a client if it runs, and starts it again with nothing but its resume tickets.
+    pub fn restart(&mut self, client: ClientId) {
+        self.restart_with(client, |client| client).expect("the client has resume tickets");
+    }
+
+    /// As [`Self::restart`], with more to go on.
+    pub fn restart_with(
+        &mut self,
+        client: ClientId,
+        configure: impl FnOnce(ConnectionBuilder) -> ConnectionBuilder,
+    ) -> Result<(), ConnectError> {
+        self.crash(client);
+        let client = &mut self.clients[client.0];
+        let mut builder =
+            Connection::builder().network(Arc::new(client.node.clone())).resume_store(client.resume.clone());
+        if let Some(channels) = &self.channels {
+            builder = builder.channels(channels.clone());
+        }
+        (client.stalled, client.owed, client.events) = Default::default();
+        client.connection = Some(configure(builder.game_version(&self.settings.game_version)).connect()?);
+        Ok(())
+    }
+
+    /// Freezes a client for a time, as a long frame does. Its socket goes on filling.
+    pub fn stall(&mut self, client: ClientId, time: Duration) {
+        self.clients[client.0].stalled = Some(self.net.now() + time);
+    }
+
+    /// Kills the host, without a word to the clients. A save that is under way is lost.
+    pub fn crash_host(&mut self) {
+        if let Some(host) = self.host.take() {
+            self.settings = host.authority().settings().clone();
+            self.settings.net.bind = host.local_addr();
+        }
+    }
+
+    /// Crashes the host if it runs, and starts it on the same address with the same key, storage and
+    /// settings. With `fresh` it starts a new match.
+    pub fn start_host(&mut self, fresh: bool) {
+        self.crash_host();
+        let mut builder = Host::builder(self.settings.clone()).network(Arc::new(self.host_node.clone()));
+        if let Some(storage) = &self.storage {
+            builder = builder.storage(storage.clone());
+        }
+        if let Some(channels) = &self.channels {
+            builder = builder.channels(channels.clone());
+        }
+        self.host = Some(builder.private_key(self.key.clone()).fresh(fresh).bind().expect("the host starts"));
+    }
+
+    /// One tick: the host, then each client.
+    pub fn step(&mut self) {
+        self.step_by(self.settings.tick_length());
+    }
+
+    /// One update of the host and each client, after this much time.
+    pub fn step_by(&mut self, dt: Duration) {
+        self.net.advance(dt);
+        self.host.iter_mut().for_each(|host| host.update(dt));
+        let now = self.net.now();
+        for client in &mut self.clients {
+            client.owed += dt;
+            client.stalled.take_if(|until| *until <= now);
+            if let (Some(connection), None) = (&mut client.connection, client.stalled) {
+                connection.update(std::mem::take(&mut client.owed));
+                client.events.extend(std::iter::from_fn(|| connection.mirror_mut().poll_event()));
+            }
+        }
+    }
+
+    /// Steps for a virtual time.
+    pub fn run_for(&mut self, time: Duration) {
+        let ticks = time.div_duration_f64(self.settings.tick_length()).round() as u64;
+        (0..ticks).for_each(|_| self.step());
+    }
+
+    /// Steps until something holds, and says how much virtual time that took.
+    #[track_caller]
+    pub fn run_until(&mut self, mut holds: impl FnMut(&mut Self) -> bool) -> Duration {
+        let start = self.net.now();
+        while !holds(self) {
+            assert!(
+                self.net.now() < start + PATIENCE,
+                "it did not happen within {PATIENCE:?} of virtual time"
+            );
+            self.step();
+        }
+        self.net.now() - start
+    }
+
+    /// Whether a client's mirror is whole, and equals the host's roster as that player may see it.
+    pub fn is_current(&self, client: ClientId) -> bool {
+        let mirror = self.running(client).map(Connection::mirror).filter(|mirror| mirror.is_synced());
+        mirror.is_some_and(|mirror| {
+            mirror.me().is_some_and(|me| *mirror.roster() == self.roster().as_seen_by(&me.key))
+        })
+    }
+
+    /// Steps at least once, and until every client that runs and has not closed is current.
+    #[track_caller]
+    pub fn settle(&mut self) -> Duration {
+        self.step();
+        self.run_until(|harness| {
+            (0..harness.clients.len()).map(ClientId).all(|client| {
+                let state = harness.running(client).map(|connection| connection.mirror().state());
+                matches!(state, None | Some(State::Closed(_))) || harness.is_current(client)
+            })
+        })
+    }
+
+    /// Steps until a client is whole or has closed, and says which.
+    #[track_caller]
+    pub fn outcome(&mut self, client: ClientId) -> Result<(), Refusal> {
+        self.run_until(|harness| {
+            matches!(harness[client].mirror().state(), State::Synced | State::Closed(_))
+        });
+        if let State::Closed(reason) = self[client].mirror().state() { Err(reason.clone()) } else { Ok(()) }
+    }
+
+    /// Steps until a client has closed, and says why.
+    #[track_caller]
+    pub fn closed(&mut self, client: ClientId) -> Refusal {
+        self.run_until(|harness| matches!(harness[client].mirror().state(), State::Closed(_)));
+        self.outcome(client).expect_err("it has closed")
+    }
+
+    /// Sends a request from a client, and steps until its answer has come.
+    #[track_caller]
+    pub fn request(&mut self, client: ClientId, request: Request) -> Result<(), Refusal> {
+        let sent = self[client].mirror_mut().request(request)?;
+        let answer = |harness: &Self| {
+            harness.clients[client.0].events.iter().rev().find_map(|event| match event {
+                Event::Answered { id, refusal } if *id == sent => Some(refusal.clone().map_or(Ok(()), Err)),
+                _ => None,
+            })
+        };
+        self.run_until(|harness| answer(harness).is_some());
+        answer(self).expect("it has come")
+    }
+}
+
+impl Index<ClientId> for Harness {
+    type Output = Connection;
+    fn index(&self, client: ClientId) -> &Connection {
+        self.running(client).expect("the client is running")
+    }
+}
+
+impl IndexMut<ClientId> for Harness {
+    fn index_mut(&mut self, client: ClientId) -> &mut Connection {
+        self.clients[client.0].connection.as_mut().expect("the client is running")
+    }
+}

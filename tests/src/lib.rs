@@ -1,0 +1,23 @@
+//! Runs a Muster host and any number of clients in one thread, in virtual time, on real loopback
+//! sockets or on a seeded network that loses, delays, repeats and reorders. Use it for a game's own
+//! tests too.
+//!
+//! ```
+//! use muster_server::Settings;
+//! use muster_tests::{Faults, Harness};
+//!
+//! let mut game = Harness::simulated(7, Settings::default());
+//! game.net().set_faults(Faults::loss(0.2));
+//! let ada = game.join("ada");
+//! game.authority().set_score("ada", 3).unwrap();
+//! game.settle();
+//! assert_eq!(game[ada].mirror().me().unwrap().score, 3);
+//! ```
+
+mod harness;
+mod network;
+mod storage;
+
+pub use crate::harness::{ClientId, Harness};
+pub use crate::network::{Faults, Net, Node, Traffic};
+pub use crate::storage::MemoryStorage;

@@ -1,0 +1,354 @@
+//! A network in virtual time whose every fault is decided by a seed.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use muster_shared::net::{Network, Socket, Udp};
+use rand::{Rng, RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+/// Where virtual time starts on the wall clock.
+const EPOCH: Duration = Duration::from_secs(1_800_000_000);
+/// Datagrams that a simulated socket holds before it drops them, as a real one would.
+const SOCKET_DATAGRAMS: usize = 4096;
+/// What UDP and IPv4 add to a payload.
+const HEADER_BYTES: u64 = 28;
+
+/// What happens to each datagram, in each direction.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Faults {
+    /// The chance that it is lost.
+    pub loss: f64,
+    /// The chance that it starts a burst, in which it and up to twenty more from its sender are lost.
+    pub bursts: f64,
+    /// The chance that it arrives twice.
+    pub duplication: f64,
+    /// How long it takes at least.
+    pub delay: Duration,
+    /// How much longer it may take, which also reorders.
+    pub jitter: Duration,
+}
+
+impl Faults {
+    /// Loss and nothing else.
+    pub fn loss(loss: f64) -> Self {
+        Self { loss, ..Self::default() }
+    }
+}
+
+/// What a node has sent or been sent, counted before any is lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// Datagrams.
+    pub datagrams: u64,
+    /// Their bytes, with UDP's and IPv4's headers.
+    pub bytes: u64,
+}
+
+#[derive(Default)]
+struct NodeState {
+    cannot_send: bool,
+    cannot_receive: bool,
+    burst_left: u32,
+    /// Bytes a second, and when what has been read so far is paid for.
+    read_limit: Option<(u32, Duration)>,
+    sent: Traffic,
+    tap: Option<Vec<Vec<u8>>>,
+}
+
+struct Port {
+    node: usize,
+    addr: SocketAddr,
+    /// On loopback, the real socket. Otherwise datagrams wait in `inbox`.
+    real: Option<Box<dyn Socket>>,
+    inbox: VecDeque<(Vec<u8>, SocketAddr)>,
+}
+
+struct Flight {
+    from_port: u64,
+    from: SocketAddr,
+    to: SocketAddr,
+    bytes: Vec<u8>,
+}
+
+struct State {
+    is_real: bool,
+    now: Duration,
+    rng: Pcg64Mcg,
+    faults: Faults,
+    nodes: Vec<NodeState>,
+    ports: BTreeMap<u64, Port>,
+    port_at: HashMap<SocketAddr, u64>,
+    /// By when they land, and then by when they left.
+    flights: BTreeMap<(Duration, u64), Flight>,
+    /// Numbers ports, addresses and flights.
+    counter: u64,
+}
+
+impl State {
+    fn next(&mut self) -> u64 {
+        self.counter += 1;
+        self.counter
+    }
+
+    fn open(&mut self, node: usize, id: u64, wanted: SocketAddr) -> io::Result<SocketAddr> {
+        let real = self.is_real.then(|| Udp.bind(wanted)).transpose()?;
+        let addr = match &real {
+            Some(socket) => socket.local_addr(),
+            None if wanted.port() == 0 => {
+                let number = self.next();
+                (Ipv4Addr::from_bits(0x7f00_0001 + (number / 60_000) as u32), 1024 + (number % 60_000) as u16)
+                    .into()
+            }
+            None if self.port_at.contains_key(&wanted) => return Err(io::ErrorKind::AddrInUse.into()),
+            None => wanted,
+        };
+        self.close(id);
+        self.port_at.insert(addr, id);
+        self.ports.insert(id, Port { node, addr, real, inbox: VecDeque::new() });
+        Ok(addr)
+    }
+
+    fn close(&mut self, id: u64) {
+        self.ports.remove(&id).map(|port| self.port_at.remove(&port.addr));
+    }
+
+    fn send(&mut self, from_port: u64, bytes: &[u8], to: SocketAddr) {
+        let (port, faults) = (&self.ports[&from_port], self.faults);
+        let (from, node) = (port.addr, &mut self.nodes[port.node]);
+        node.sent.datagrams += 1;
+        node.sent.bytes += bytes.len() as u64 + HEADER_BYTES;
+        node.tap.iter_mut().for_each(|tap| tap.push(bytes.to_vec()));
+        if node.burst_left == 0 && self.rng.random_bool(faults.bursts) {
+            node.burst_left = self.rng.random_range(2..=21);
+        }
+        let in_burst = node.burst_left > 0;
+        node.burst_left -= u32::from(in_burst);
+        if node.cannot_send || in_burst || self.rng.random_bool(faults.loss) {
+            return;
+        }
+        for _ in 0..=u32::from(self.rng.random_bool(faults.duplication)) {
+            let takes = faults.delay + faults.jitter.mul_f64(self.rng.random());
+            let flight = Flight { from_port, from, to, bytes: bytes.to_vec() };
+            if takes.is_zero() {
+                self.land(flight);
+            } else {
+                let order = self.next();
+                self.flights.insert((self.now + takes, order), flight);
+            }
+        }
+    }
+
+    fn land(&mut self, flight: Flight) {
+        let to_port = self.port_at.get(&flight.to);
+        if to_port.is_some_and(|id| self.nodes[self.ports[id].node].cannot_receive) {
+            return;
+        }
+        if self.is_real {
+            let sender = self.ports.get_mut(&flight.from_port).and_then(|port| port.real.as_mut());
+            sender.into_iter().for_each(|socket| socket.send(&flight.bytes, flight.to));
+        } else if let Some(port) =
+            to_port.and_then(|id| self.ports.get_mut(id)).filter(|port| port.inbox.len() < SOCKET_DATAGRAMS)
+        {
+            port.inbox.push_back((flight.bytes, flight.from));
+        }
+    }
+
+    fn recv(&mut self, id: u64, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
+        let port = self.ports.get_mut(&id)?;
+        let limit = &mut self.nodes[port.node].read_limit;
+        if limit.is_some_and(|(_, paid_at)| paid_at > self.now) {
+            return None;
+        }
+        let (len, from) = match &mut port.real {
+            Some(socket) => socket.recv(buffer)?,
+            None => {
+                let (bytes, from) = port.inbox.pop_front()?;
+                let len = bytes.len().min(buffer.len());
+                buffer[..len].copy_from_slice(&bytes[..len]);
+                (len, from)
+            }
+        };
+        if let Some((rate, paid_at)) = limit {
+            *paid_at = (*paid_at).max(self.now.saturating_sub(Duration::from_millis(50)))
+                + Duration::from_secs(len as u64) / *rate;
+        }
+        Some((len, from))
+    }
+}
+
+/// A network, its clock and its randomness. Clones are the same network.
+#[derive(Clone)]
+pub struct Net(Arc<Mutex<State>>);
+
+impl Net {
+    /// A network that exists only in memory.
+    pub fn simulated(seed: u64) -> Self {
+        Self::new(seed, false)
+    }
+
+    /// Real UDP sockets on loopback, with the same faults laid over them.
+    pub fn loopback(seed: u64) -> Self {
+        Self::new(seed, true)
+    }
+
+    fn new(seed: u64, is_real: bool) -> Self {
+        let (now, faults, nodes, ports, port_at, flights, counter) = Default::default();
+        let rng = Pcg64Mcg::seed_from_u64(seed);
+        Self(Arc::new(Mutex::new(State {
+            is_real,
+            now,
+            rng,
+            faults,
+            nodes,
+            ports,
+            port_at,
+            flights,
+            counter,
+        })))
+    }
+
+    /// A test that has panicked must still be able to drop its sockets.
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// Adds a machine.
+    pub fn node(&self) -> Node {
+        let mut state = self.state();
+        state.nodes.push(NodeState::default());
+        Node { net: self.clone(), index: state.nodes.len() - 1 }
+    }
+
+    /// Sets what happens to datagrams from now on.
+    pub fn set_faults(&self, faults: Faults) {
+        self.state().faults = faults;
+    }
+
+    /// Virtual time so far.
+    pub fn now(&self) -> Duration {
+        self.state().now
+    }
+
+    /// Moves time on, and delivers what is due.
+    pub fn advance(&self, dt: Duration) {
+        let mut state = self.state();
+        state.now += dt;
+        let now = state.now;
+        while let Some(flight) =
+            state.flights.first_entry().filter(|flight| flight.key().0 <= now).map(|flight| flight.remove())
+        {
+            state.land(flight);
+        }
+    }
+}
+
+/// One machine on a [`Net`]. Give it to a host's or a connection's builder as its network.
+#[derive(Clone)]
+pub struct Node {
+    net: Net,
+    index: usize,
+}
+
+impl Node {
+    fn with<T>(&self, change: impl FnOnce(&mut NodeState) -> T) -> T {
+        change(&mut self.net.state().nodes[self.index])
+    }
+
+    /// Says which directions work. One alone is a one-way partition.
+    pub fn set_reach(&self, can_send: bool, can_receive: bool) {
+        self.with(|node| (node.cannot_send, node.cannot_receive) = (!can_send, !can_receive));
+    }
+
+    /// Cuts it off both ways.
+    pub fn partition(&self) {
+        self.set_reach(false, false);
+    }
+
+    /// Ends a partition.
+    pub fn heal(&self) {
+        self.set_reach(true, true);
+    }
+
+    /// Runs something of which the network hears nothing, as in a crash.
+    pub fn silently<T>(&self, action: impl FnOnce() -> T) -> T {
+        let before = self.with(|node| std::mem::replace(&mut node.cannot_send, true));
+        let result = action();
+        self.with(|node| node.cannot_send = before);
+        result
+    }
+
+    /// Lets it read only so many bytes a second, or with `None` any number.
+    pub fn limit_reading(&self, bytes_per_second: Option<u32>) {
+        self.with(|node| node.read_limit = bytes_per_second.map(|rate| (rate.max(1), Duration::ZERO)));
+    }
+
+    /// Gives its sockets new addresses without telling them, as a NAT does.
+    pub fn change_address(&self) -> io::Result<()> {
+        let mut state = self.net.state();
+        let own = state
+            .ports
+            .iter()
+            .filter(|(_, port)| port.node == self.index)
+            .map(|(id, port)| (*id, port.addr.ip()));
+        own.collect::<Vec<_>>()
+            .into_iter()
+            .try_for_each(|(id, ip)| state.open(self.index, id, (ip, 0).into()).map(drop))
+    }
+
+    /// What it has sent so far.
+    pub fn sent(&self) -> Traffic {
+        self.with(|node| node.sent)
+    }
+
+    /// The datagrams that it has sent since the last call. The first call starts the recording.
+    pub fn tap(&self) -> Vec<Vec<u8>> {
+        self.with(|node| node.tap.replace(Vec::new())).unwrap_or_default()
+    }
+}
+
+impl Network for Node {
+    fn bind(&self, addr: SocketAddr) -> io::Result<Box<dyn Socket>> {
+        let mut state = self.net.state();
+        let id = state.next();
+        let addr = state.open(self.index, id, addr)?;
+        Ok(Box::new(NodeSocket { net: self.net.clone(), id, addr }))
+    }
+
+    fn unix_time(&self) -> Duration {
+        EPOCH + self.net.now()
+    }
+
+    fn random(&self) -> u64 {
+        self.net.state().rng.next_u64()
+    }
+}
+
+struct NodeSocket {
+    net: Net,
+    id: u64,
+    addr: SocketAddr,
+}
+
+impl Socket for NodeSocket {
+    fn local_addr(&self) -> SocketAddr {
+        self.addr
+    }
+
+    fn recv(&mut self, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
+        self.net.state().recv(self.id, buffer)
+    }
+
+    fn send(&mut self, datagram: &[u8], to: SocketAddr) {
+        self.net.state().send(self.id, datagram, to);
+    }
+}
+
+impl Drop for NodeSocket {
+    fn drop(&mut self) {
+        self.net.state().close(self.id);
+    }
+}
