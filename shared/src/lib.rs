@@ -10,6 +10,7 @@
 pub mod balance;
 mod components;
 #[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod console;
 mod event;
 mod ids;

@@ -122,6 +122,7 @@ impl ConnectionBuilder {
             ticket,
             guest,
             attempt: Attempt::Pausing,
+            may_be_seated: false,
             backoff: Default::default(),
             give_up: (Duration::ZERO, Refusal::Unreachable),
         };

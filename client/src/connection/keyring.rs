@@ -119,7 +119,9 @@ impl Keyring {
     }
 }
 
-/// The window starts when the server notices the drop, which may take it a whole timeout.
+/// The window starts when the server notices the drop, which may take it a whole timeout after the
+/// last late packet.
 fn patience_ms(terms: Terms) -> u64 {
-    u64::from(terms.timeout_ms) + u64::from(terms.window_ms)
+    const LATE_PACKET_MS: u64 = 2000;
+    LATE_PACKET_MS + u64::from(terms.timeout_ms) + u64::from(terms.window_ms)
 }

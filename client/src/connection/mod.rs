@@ -56,6 +56,8 @@ pub struct Connection {
     ticket: Option<Ticket>,
     guest: Option<Guest>,
     attempt: Attempt,
+    /// Whether this attempt got far enough for the server to seat it, which starts a new window.
+    may_be_seated: bool,
     backoff: Backoff,
     /// When to stop trying, and what to say then.
     give_up: (Duration, Refusal),
@@ -105,6 +107,7 @@ impl Connection {
         if let Some(((batch, tickets), server)) = self.follower.tickets.take().zip(self.server_addr()) {
             self.keyring.replace(tickets, self.mirror().terms, server);
             self.follower.note_kept(batch);
+            self.may_be_seated = true;
         }
         if self.mirror().is_synced() {
             (self.ticket, self.guest) = (None, None);
@@ -227,7 +230,7 @@ impl Connection {
         self.follower.drop_session();
         match reason {
             _ if may_return(&reason) => {
-                if self.mirror().is_synced() {
+                if std::mem::take(&mut self.may_be_seated) {
                     self.give_up = match reason {
                         Refusal::Disconnected => (now + self.keyring.patience(), Refusal::Unreachable),
                         _ => (now + self.mirror().terms.window(), reason.clone()),

@@ -61,14 +61,14 @@ impl Mirror {
         Ok(())
     }
 
-    /// Removals of the side fields of everybody who changed side, or of all if this client did. The
+    /// Removals of the side fields of everybody who changed side, or of all if this client did or has gone. The
     /// same frame sets again those that it may still see, so that no removal has to name a secret.
     fn forget_side_fields(&self, sides_before: &BTreeMap<Slot, TeamId>) -> Vec<(Slot, Edit)> {
         let changed = |(slot, before): (&Slot, &TeamId)| {
             Some((*slot, self.roster.at(*slot).filter(|record| record.team != *before)?))
         };
         let mut owners: Vec<(Slot, &Record)> = sides_before.iter().filter_map(changed).collect();
-        if owners.iter().any(|(_, record)| Some(&record.key) == self.key.as_ref()) {
+        if self.me().is_none_or(|me| owners.iter().any(|(_, record)| record.key == me.key)) {
             owners = self.roster.slots().collect();
         }
         let removals = owners.into_iter().flat_map(|(slot, record)| {

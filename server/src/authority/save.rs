@@ -128,8 +128,8 @@ impl Authority {
             self.add_record(record, kept);
         }
         self.settings.roster.unique_names = unique_names;
-        self.outlet.queue = EventQueue::default();
         self.advance(now);
+        self.outlet.queue = EventQueue::default();
     }
 
     /// Whether a save would go stale with time alone.

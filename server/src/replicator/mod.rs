@@ -185,6 +185,15 @@ impl Replicator {
         self.follow_terms();
         self.end_overdue_sessions();
         let journal = std::mem::take(self.journal());
+        // A seat that goes on without this connection has private fields that it is no longer sent, so
+        // its mirror stays at the last whole state.
+        for (peer, _) in journal
+            .partings
+            .iter()
+            .filter(|(_, why)| matches!(why, Refusal::Replaced | Refusal::Disconnected))
+        {
+            self.sessions.get_mut(peer).into_iter().for_each(Session::fall_behind);
+        }
         self.queue_frame(&journal);
         self.queue_answers(journal.answers);
         for (peer, farewell) in journal.partings {

@@ -1,0 +1,81 @@
+//! The scoreboard's loop, and its keys.
+
+use std::io;
+use std::time::Instant;
+
+use muster_client::{Event, Mirror, Refusal, Request};
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, KeyCode, KeyModifiers};
+
+use crate::Client;
+use crate::scoreboard::Scoreboard;
+
+/// Frames between redraws that no event or key has called for, which keeps countdowns moving.
+const REDRAW_FRAMES: u32 = 15;
+
+pub fn run(client: &mut Client, is_signalled: impl Fn() -> bool) -> io::Result<()> {
+    let result = ratatui::try_init().and_then(|terminal| show(terminal, client, is_signalled));
+    ratatui::restore();
+    result
+}
+
+fn show(
+    mut terminal: DefaultTerminal,
+    client: &mut Client,
+    is_signalled: impl Fn() -> bool,
+) -> io::Result<()> {
+    let (mut board, mut frames_to_redraw) = (Scoreboard::default(), 0);
+    while client.closed().is_none() && !is_signalled() {
+        if event::poll(client.next_frame().saturating_duration_since(Instant::now()))? {
+            frames_to_redraw = 0;
+            match event::read()?.as_key_press_event().map(|key| (key.code, key.modifiers)) {
+                Some(
+                    (KeyCode::Char('q') | KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CONTROL),
+                ) => break,
+                Some((KeyCode::Up, _)) => board.scroll = board.scroll.saturating_sub(1),
+                Some((KeyCode::Down, _)) => board.scroll += 1,
+                Some((key, _)) => {
+                    let mirror = client.connection.mirror_mut();
+                    if let Some(request) = request_for(key, mirror) {
+                        board.notice = mirror.request(request).err();
+                    }
+                }
+                None => {}
+            }
+        }
+        client.update();
+        while let Some(event) = client.connection.mirror_mut().poll_event() {
+            frames_to_redraw = frames_to_redraw.min(2);
+            note(event, &mut board.notice);
+        }
+        if frames_to_redraw == 0 {
+            terminal.draw(|frame| board.draw(frame, client.connection.mirror()))?;
+            frames_to_redraw = REDRAW_FRAMES;
+        }
+        frames_to_redraw -= 1;
+    }
+    Ok(())
+}
+
+fn request_for(key: KeyCode, mirror: &Mirror) -> Option<Request> {
+    Some(match key {
+        KeyCode::Char(digit @ '1'..='9') => {
+            Request::Switch(mirror.roster().teams().playing().nth(digit as usize - '1' as usize)?.id.clone())
+        }
+        KeyCode::Char('s') => Request::Spectate,
+        KeyCode::Char('p') => Request::Play,
+        KeyCode::Char('n') | KeyCode::Right => Request::Next,
+        KeyCode::Char('b') | KeyCode::Left => Request::Previous,
+        KeyCode::Char('L') => Request::Leave,
+        _ => return None,
+    })
+}
+
+fn note(event: Event, notice: &mut Option<Refusal>) {
+    match event {
+        Event::Answered { refusal, .. } => *notice = refusal,
+        Event::Reconnecting { reason } => *notice = Some(reason),
+        Event::Synced => *notice = None,
+        _ => {}
+    }
+}

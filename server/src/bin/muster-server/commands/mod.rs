@@ -1,0 +1,220 @@
+//! The console's commands. One definition serves JSON and words.
+
+mod run;
+
+use std::str::FromStr;
+
+use clap::{ArgAction, Args, Subcommand};
+use muster_server::{Audience, Join, Round};
+use muster_shared::console::{ClientCommand, json_or_text};
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value as Json;
+
+pub use self::run::Context;
+
+#[derive(Debug, Subcommand, Deserialize)]
+#[command(rename_all = "snake_case")]
+#[serde(tag = "cmd", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Command {
+    /// Show the roster, with each connection's round trip and loss
+    Status,
+    /// Mint a ticket
+    Ticket(Who),
+    /// Seat a bot or the host's own player, without a connection
+    Join {
+        key: String,
+        #[arg(long)]
+        name: Option<String>,
+        #[arg(long)]
+        party: Option<String>,
+        #[arg(long)]
+        team: Option<String>,
+        #[arg(long)]
+        #[serde(default)]
+        bot: bool,
+    },
+    /// Drop a player's connection, and hold the seat
+    Disconnect { key: String },
+    /// Remove a record
+    Remove { key: String },
+    /// Remove a player, and tell them why
+    Kick { key: String, reason: Option<String> },
+    /// Keep a key out
+    Ban { key: String, reason: Option<String> },
+    /// Lift a ban
+    Unban { key: String, reason: Option<String> },
+    /// List the bans
+    Bans,
+    /// Keep a seat for a key that is expected
+    Reserve { key: String, seconds: f64 },
+    /// Set fields of a record; an empty class, character or party clears it
+    Set(Fields),
+    /// Take a player, or everybody, out of the world without a death
+    Despawn { key: Option<String> },
+    /// Set a player's, or everybody's, spawns, deaths and score to 0
+    ResetCounters { key: Option<String> },
+    /// Accept an `asked` request, or refuse it with a sentence
+    Answer { id: u64, refusal: Option<String> },
+    /// Change a setting while the match runs
+    Configure {
+        name: String,
+        #[arg(value_parser = json_or_text, allow_hyphen_values = true)]
+        value: Json,
+    },
+    /// Set a metadata field of a player, or of the match; null removes it
+    Meta {
+        field: String,
+        #[arg(value_parser = json_or_text, allow_negative_numbers = true)]
+        value: Json,
+        #[arg(long)]
+        key: Option<String>,
+        /// everybody, side, owner or server
+        #[arg(long, value_parser = named::<Audience>)]
+        audience: Option<Audience>,
+    },
+    /// Put a player on a side, whatever the policy says
+    ForceTeam { key: String, team: String },
+    /// Put a whole party on a side
+    ForceParty { party: String, team: String },
+    /// Make two sides change places
+    SwapSides { a: String, b: String },
+    /// Put an object, such as a turret, on a side or on none
+    Object { id: u64, team: Option<String> },
+    /// Bring a player to life at one of their side's points
+    Spawn { key: String },
+    /// Even the sides
+    Rebalance,
+    /// Deal the sides afresh by score
+    Scramble,
+    /// Set the round's state: none, live or over
+    Round {
+        #[arg(value_parser = round)]
+        #[serde(deserialize_with = "round_from_json")]
+        state: Round,
+    },
+    /// Ask whether a hit lands; each subject is a key, faction=ID or object=ID
+    CanDamage {
+        attacker: Combatant,
+        victim: Combatant,
+        #[arg(long)]
+        #[serde(default)]
+        melee: bool,
+    },
+    /// Say where a player's eye is, as x,y,z and x,y,z,w
+    Pose {
+        key: String,
+        #[arg(value_parser = numbers::<3>, allow_hyphen_values = true)]
+        position: [f32; 3],
+        #[arg(value_parser = numbers::<4>, allow_hyphen_values = true)]
+        rotation: [f32; 4],
+    },
+    /// Show whom a player watches, whom they may watch, and who watches them
+    Watching { key: String },
+    /// Make a request as if a player had sent it
+    Request {
+        key: String,
+        #[command(subcommand)]
+        request: ClientCommand,
+    },
+    /// Save, tell the clients, and stop
+    Quit,
+}
+
+impl Command {
+    /// Whether its reply waits until its effect is on disk.
+    pub fn must_survive_a_crash(&self) -> bool {
+        matches!(self, Self::Kick { .. } | Self::Ban { .. } | Self::Unban { .. })
+    }
+}
+
+/// Whom a ticket is for.
+#[derive(Debug, Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Who {
+    /// The player's stable identity
+    key: String,
+    /// The name to show [default: the key]
+    #[arg(long)]
+    name: Option<String>,
+    /// The party to keep together with
+    #[arg(long, value_name = "ID")]
+    party: Option<String>,
+    /// The side to start on
+    #[arg(long, value_name = "ID")]
+    team: Option<String>,
+}
+
+impl From<Who> for Join {
+    fn from(who: Who) -> Join {
+        let mut join = Join::new(who.key);
+        (join.party, join.team) = (who.party, who.team);
+        who.name.into_iter().fold(join, Join::name)
+    }
+}
+
+#[derive(Debug, Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fields {
+    key: String,
+    #[arg(long)]
+    name: Option<String>,
+    #[arg(long)]
+    #[serde(default, deserialize_with = "null_clears")]
+    class: Option<String>,
+    #[arg(long)]
+    #[serde(default, deserialize_with = "null_clears")]
+    character: Option<String>,
+    #[arg(long)]
+    #[serde(default, deserialize_with = "null_clears")]
+    party: Option<String>,
+    #[arg(long, action = ArgAction::Set)]
+    alive: Option<bool>,
+    #[arg(long, allow_negative_numbers = true)]
+    score: Option<i64>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = r#"a subject is a key, {"faction":ID} or {"object":ID}"#)]
+pub enum Combatant {
+    Player(String),
+    Faction { faction: String },
+    Object { object: u64 },
+}
+
+impl FromStr for Combatant {
+    type Err = std::num::ParseIntError;
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        Ok(match word.split_once('=') {
+            Some(("faction", faction)) => Self::Faction { faction: faction.into() },
+            Some(("object", object)) => Self::Object { object: object.parse()? },
+            _ => Self::Player(word.into()),
+        })
+    }
+}
+
+fn null_clears<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Option::deserialize(deserializer).map(|text| Some(text.unwrap_or_default()))
+}
+
+fn named<T: DeserializeOwned>(word: &str) -> Result<T, value::Error> {
+    T::deserialize(word.into_deserializer())
+}
+
+/// The wire takes a state that it does not know for `none`, which here would hide a typing error.
+fn round(word: &str) -> Result<Round, String> {
+    let known = named(word).ok().filter(|round| *round != Round::None || word == "none");
+    known.ok_or_else(|| format!("a round is `none`, `live` or `over`, not {word:?}"))
+}
+
+fn round_from_json<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Round, D::Error> {
+    round(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+fn numbers<const N: usize>(word: &str) -> Result<[f32; N], String> {
+    let numbers: Option<Vec<f32>> =
+        word.trim_matches(['[', ']']).split(',').map(|number| number.trim().parse().ok()).collect();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or_else(|| format!("it takes {N} numbers with commas between"))
+}

@@ -1,0 +1,198 @@
+//! What each command does.
+
+use std::time::Duration;
+
+use muster_server::{
+    Audience, Authority, BalanceMove, Gate, Host, Join, Label, ObjectId, Pose, Quat, Refusal, RequestId,
+    Subject, Tick, Value,
+};
+use muster_shared::console::{self, Failure, Reply};
+use serde_json::{Value as Json, json};
+
+use super::{Combatant, Command, Fields, Who};
+use crate::config::Config;
+
+pub struct Context {
+    pub host: Host,
+    pub config: Config,
+    pub is_json: bool,
+}
+
+impl Context {
+    pub fn run(&mut self, command: Command) -> Reply {
+        let game = self.host.authority_mut();
+        match command {
+            Command::Status => return Ok(self.status()),
+            Command::Ticket(who) => return Ok(json!({ "ticket": self.host.ticket(who)?.to_base64() })),
+            Command::Join { key, name, party, team, bot } => {
+                let join = Join::from(Who { key, name, party, team });
+                game.join(if bot { join.bot() } else { join })?;
+            }
+            Command::Disconnect { key } => game.note_disconnected(&key)?,
+            Command::Remove { key } => game.remove(&key)?,
+            Command::Kick { key, reason } => game.kick(&key, &reason.unwrap_or_default())?,
+            Command::Ban { key, reason } => game.ban(&key, &reason.unwrap_or_default())?,
+            Command::Unban { key, reason: _ } => drop(game.unban(&key)),
+            Command::Bans => {
+                let bans: Vec<_> =
+                    game.bans().map(|(key, reason)| json!({ "key": key, "reason": reason })).collect();
+                return Ok(json!({ "bans": bans }));
+            }
+            Command::Reserve { key, seconds } => {
+                game.reserve(&key, Duration::try_from_secs_f64(seconds).map_err(Failure::bad_command)?)?
+            }
+            Command::Set(fields) => set(game, fields)?,
+            Command::Despawn { key: Some(key) } => game.despawn(&key)?,
+            Command::Despawn { key: None } => game.despawn_all(),
+            Command::ResetCounters { key: Some(key) } => game.reset_counters(&key)?,
+            Command::ResetCounters { key: None } => game.reset_all_counters(),
+            Command::Answer { id, refusal: None } => game.accept(RequestId(id))?,
+            Command::Answer { id, refusal: Some(reason) } => game.refuse(RequestId(id), &reason)?,
+            Command::Configure { name, value } => self.configure(&name, value)?,
+            Command::Meta { key, field, value, audience } => {
+                set_meta(game, key.as_deref(), &field, meta_value(value)?, audience)?
+            }
+            Command::ForceTeam { key, team } => game.force_team(&key, &team)?,
+            Command::ForceParty { party, team } => {
+                return Ok(json!({ "members": game.force_party(&party, &team)? }));
+            }
+            Command::SwapSides { a, b } => game.swap_sides(&a, &b)?,
+            Command::Object { id, team } => game.set_object_team(ObjectId(id), team.as_deref())?,
+            Command::Spawn { key } => return Ok(console::pose(game.spawn(&key)?)),
+            Command::Rebalance => {
+                let report = game.rebalance(game.tick());
+                let blocked = report
+                    .blocked
+                    .iter()
+                    .map(|step| json!({ "from": step.from, "to": step.to, "explanation": step.to_string() }));
+                return Ok(json!({ "moves": moves(&report.moves), "blocked": blocked.collect::<Json>() }));
+            }
+            Command::Scramble => return Ok(json!({ "moves": moves(&game.scramble()) })),
+            Command::Round { state } => game.set_round(state),
+            Command::CanDamage { attacker, victim, melee } => {
+                let gate = if melee { Gate::Melee } else { Gate::Weapon };
+                return Ok(
+                    json!({ "allowed": game.allows(gate, subject(game, &attacker)?, subject(game, &victim)?, &()) }),
+                );
+            }
+            Command::Pose { key, position, rotation } => {
+                game.set_pose(&key, Pose::new(position.into(), Quat::from_array(rotation)))?
+            }
+            Command::Watching { key } => {
+                require_player(game, &key)?;
+                let (watchers, watchable): (Vec<_>, Vec<_>) =
+                    (game.watchers_of(&key).collect(), game.watchable(&key).collect());
+                return Ok(
+                    json!({ "target": game.target_of(&key), "watchers": watchers, "watchable": watchable }),
+                );
+            }
+            Command::Request { key, request } => {
+                if let Some(id) = game.request(&key, request.request()?)? {
+                    return Ok(json!({ "id": id }));
+                }
+            }
+            Command::Quit => {}
+        }
+        Ok(json!({}))
+    }
+
+    fn status(&self) -> Json {
+        let (game, roster) = (self.host.authority(), self.host.roster());
+        if !self.is_json {
+            let time_until =
+                |tick: Tick| game.settings().tick_length().mul_f64(tick.since(game.tick()) as f64);
+            let table = console::roster_table(roster, time_until, |record| self.host.link_stats(&record.key));
+            let round = json!(roster.round());
+            let summary = format!(
+                "tick {}, round {}, {} seated",
+                game.tick(),
+                round.as_str().unwrap_or_default(),
+                roster.len()
+            );
+            return json!({ "text": format!("{summary}\n{table}") });
+        }
+        let connections = roster.keys().filter_map(|key| {
+            let link = self.host.link_stats(key)?;
+            Some(json!({ "key": key, "rtt_ms": link.rtt.as_millis() as u64, "loss": link.loss }))
+        });
+        let junk = self.host.junk_datagrams();
+        console::describe(
+            roster,
+            json!({ "tick": game.tick(), "connections": connections.collect::<Json>(), "junk_datagrams": junk }),
+        )
+    }
+
+    fn configure(&mut self, name: &str, value: Json) -> Result<(), Failure> {
+        let refuse = |message| Failure::new("bad_setting", message);
+        let config = self.config.clone().with(name, value, "configure");
+        let mut wanted = config.settings().map_err(refuse)?;
+        let game = self.host.authority_mut();
+        wanted.seed = wanted.seed.or(game.settings().seed);
+        game.configure(|settings| *settings = wanted).map_err(|error| refuse(error.to_string()))?;
+        self.config = config;
+        Ok(())
+    }
+}
+
+fn require_player(game: &Authority, key: &str) -> Result<(), Refusal> {
+    game.roster().get(key).map(drop).ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
+}
+
+/// What can be refused is checked or done first, so that a refused command changes nothing.
+fn set(game: &mut Authority, fields: Fields) -> Result<(), Refusal> {
+    let Fields { key, name, class, character, party, alive, score } = fields;
+    require_player(game, &key)?;
+    for label in [&class, &character, &party].into_iter().flatten().filter(|label| !label.is_empty()) {
+        Label::new(label)?;
+    }
+    alive.map_or(Ok(()), |alive| game.set_alive(&key, alive))?;
+    name.map_or(Ok(()), |name| game.set_name(&key, &name))?;
+    class.map_or(Ok(()), |class| game.set_class(&key, class.as_str()))?;
+    character.map_or(Ok(()), |character| game.set_character(&key, character.as_str()))?;
+    party.map_or(Ok(()), |party| game.set_party(&key, party.as_str()))?;
+    score.map_or(Ok(()), |score| game.set_score(&key, score))
+}
+
+fn meta_value(value: Json) -> Result<Option<Value>, Failure> {
+    let value = match value {
+        Json::Null => return Ok(None),
+        Json::Bool(value) => Some(value.into()),
+        Json::Number(number) if number.is_f64() => number.as_f64().map(Value::from),
+        Json::Number(number) => number.as_i64().map(Value::from),
+        Json::String(text) => Some(text.into()),
+        other => serde_json::from_value(other).ok().map(Value::Bytes),
+    };
+    value.map(Some).ok_or_else(|| {
+        Failure::bad_command("A value is a boolean, a 64-bit number, text, an array of bytes, or null.")
+    })
+}
+
+fn set_meta(
+    game: &mut Authority,
+    key: Option<&str>,
+    field: &str,
+    value: Option<Value>,
+    audience: Option<Audience>,
+) -> Result<(), Refusal> {
+    match (key, value, audience) {
+        (Some(key), None, _) => game.remove_meta(key, field),
+        (Some(key), Some(value), None) => game.set_meta(key, field, value),
+        (Some(key), Some(value), Some(audience)) => game.set_meta_for(key, field, value, audience),
+        (None, None, _) => game.remove_match_meta(field),
+        (None, Some(value), None) => game.set_match_meta(field, value),
+        (None, Some(value), Some(audience)) => game.set_match_meta_for(field, value, audience),
+    }
+}
+
+/// A mistyped key must not pass for somebody unaffiliated.
+fn subject<'a>(game: &Authority, combatant: &'a Combatant) -> Result<Subject<'a>, Refusal> {
+    match combatant {
+        Combatant::Player(key) => require_player(game, key).map(|()| Subject::Player(key)),
+        Combatant::Faction { faction } => Ok(Subject::Faction(faction)),
+        Combatant::Object { object } => Ok(Subject::Object(ObjectId(*object))),
+    }
+}
+
+fn moves(moves: &[BalanceMove]) -> Json {
+    moves.iter().map(|step| json!({ "key": step.key, "from": step.from, "to": step.to, "explanation": step.explain() })).collect()
+}

@@ -1,0 +1,120 @@
+//! A dedicated roster server, driven through its standard input and output.
+
+mod commands;
+mod config;
+mod serve;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use muster_server::{Issuer, Join, StateDir};
+use muster_shared::console;
+
+use crate::config::Config;
+
+/// The authoritative player roster of a multiplayer game
+#[derive(Parser)]
+#[command(name = "muster-server", version)]
+enum Cli {
+    /// Run a match
+    Serve {
+        #[command(flatten)]
+        common: Common,
+        /// Where to listen; the same as --set net.bind=ADDR
+        #[arg(long, value_name = "ADDR")]
+        bind: Option<SocketAddr>,
+        /// Start a new match with the old key and bans
+        #[arg(long)]
+        fresh: bool,
+        /// Speak JSON Lines, and stop when the input ends
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a ticket for one player, whether or not a server runs
+    Ticket {
+        #[command(flatten)]
+        who: commands::Who,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(Args)]
+struct Common {
+    /// A TOML settings file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Set one setting, such as roster.max_players=64
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Where the private key and the saved seats are kept
+    #[arg(long, value_name = "DIR", default_value = "muster-state")]
+    state_dir: PathBuf,
+}
+
+/// Why the program ends early.
+enum Exit {
+    /// Bad flags or settings.
+    Usage(String),
+    Failed(String),
+}
+
+impl Exit {
+    fn usage(error: impl Display) -> Self {
+        Self::Usage(error.to_string())
+    }
+
+    fn failed(error: impl Display) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+fn main() -> ExitCode {
+    let (code, message) = match run(Cli::parse()) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Exit::Usage(message)) => (2, message),
+        Err(Exit::Failed(message)) => (1, message),
+    };
+    let lines: Vec<_> = message.lines().map(console::printable).collect();
+    let _ = writeln!(std::io::stderr(), "error: {}", lines.join("\n"));
+    code.into()
+}
+
+fn run(cli: Cli) -> Result<(), Exit> {
+    match cli {
+        Cli::Serve { common, bind, fresh, json } => {
+            let mut config = Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
+            if let Some(bind) = bind {
+                config = config.with("net.bind", bind, "--bind");
+            }
+            serve::run(config, common.state_dir, fresh, json)
+        }
+        Cli::Ticket { who, common } => ticket(who.into(), &common),
+    }
+}
+
+fn ticket(join: Join, common: &Common) -> Result<(), Exit> {
+    let config = Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
+    let settings = config.settings().map_err(Exit::Usage)?;
+    let state = StateDir::open(&common.state_dir).map_err(Exit::failed)?;
+    let known = settings
+        .net
+        .public_addr
+        .map_or_else(|| state.recorded_addr(), |addr| Ok(Some(addr)))
+        .map_err(Exit::failed)?;
+    let addr = settings
+        .public_addr(known.unwrap_or(settings.net.bind))
+        .map_err(|error| Exit::Usage(config.explain(&error)))?;
+    if addr.port() == 0 {
+        return Err(Exit::usage(
+            "setting `net.bind` has port 0, and no server has recorded the port that it got",
+        ));
+    }
+    let ticket =
+        Issuer::new(state.private_key().map_err(Exit::failed)?, addr).mint(join).map_err(Exit::usage)?;
+    writeln!(std::io::stdout(), "{}", ticket.to_base64()).map_err(Exit::failed)
+}
