@@ -75,6 +75,11 @@ impl Harness {
         &self.net
     }
 
+    /// How much time a step takes.
+    pub fn tick_length(&self) -> Duration {
+        self.settings.tick_length()
+    }
+
     /// The host.
     pub fn host(&mut self) -> &mut Host {
         self.host.as_mut().expect("the host is running")
@@ -209,7 +214,7 @@ impl Harness {
 
     /// One tick: the host, then each client.
     pub fn step(&mut self) {
-        self.step_by(self.settings.tick_length());
+        self.step_by(self.tick_length());
     }
 
     /// One update of the host and each client, after this much time.
@@ -229,7 +234,7 @@ impl Harness {
 
     /// Steps for a virtual time.
     pub fn run_for(&mut self, time: Duration) {
-        let ticks = time.div_duration_f64(self.settings.tick_length()).round() as u64;
+        let ticks = time.div_duration_f64(self.tick_length()).round() as u64;
         (0..ticks).for_each(|_| self.step());
     }
 

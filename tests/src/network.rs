@@ -225,7 +225,9 @@ impl Net {
 
     /// Sets what happens to datagrams from now on.
     pub fn set_faults(&self, faults: Faults) {
-        self.state().faults = faults;
+        let mut state = self.state();
+        state.faults = faults;
+        state.nodes.iter_mut().for_each(|node| node.burst_left = 0);
     }
 
     /// Virtual time so far.

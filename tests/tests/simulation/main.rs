@@ -1,0 +1,184 @@
+//! The real host and connections in virtual time, with one seed picking the settings, the actions and
+//! the faults. `SEEDS=17` replays one seed, and `SEEDS=0..10000` runs many.
+
+mod actions;
+mod oracle;
+mod replay;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::time::Duration;
+
+use muster_client::{State, TeamSet};
+use muster_tests::{ClientId, Faults, Harness, MemoryStorage, Net};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::oracle::Oracle;
+use crate::replay::Replay;
+
+const TROUBLE: Duration = Duration::from_secs(40);
+const CATCH_UP: Duration = Duration::from_secs(2);
+/// Long enough to notice a dead connection, and to make another.
+const RECOVERY: Duration = Duration::from_secs(8);
+
+/// How often each thing that the simulation is meant to cover did happen.
+type Tally = BTreeMap<&'static str, u64>;
+
+struct Player {
+    key: String,
+    client: Option<ClientId>,
+    replay: Replay,
+    /// Whether the server has been down since it was last whole, which may outlast its patience.
+    is_excused: bool,
+}
+
+struct Simulation {
+    rng: Pcg64Mcg,
+    game: Harness,
+    players: Vec<Player>,
+    teams: TeamSet,
+    oracle: Oracle,
+    tally: Tally,
+    is_stopping: bool,
+    /// Ticks for which the game writes bulky metadata, so that slow clients fall behind.
+    flood_ticks: u32,
+}
+
+impl Simulation {
+    fn new(seed: u64) -> Self {
+        let mut rng = Pcg64Mcg::seed_from_u64(seed);
+        let (settings, storage) = (settings::random(&mut rng), MemoryStorage::default());
+        storage.set_latency(rng.random_range(0..6));
+        let player = |number| Player {
+            key: format!("player-{number}"),
+            client: None,
+            replay: Replay::default(),
+            is_excused: false,
+        };
+        Self {
+            players: (0..rng.random_range(3..=9)).map(player).collect(),
+            teams: settings.teams.clone(),
+            game: Harness::new(Net::simulated(seed), settings, Some(storage), None),
+            oracle: Oracle::default(),
+            tally: Tally::new(),
+            is_stopping: false,
+            flood_ticks: 0,
+            rng,
+        }
+    }
+
+    fn count(&mut self, what: &'static str) {
+        *self.tally.entry(what).or_default() += 1;
+    }
+
+    fn run(mut self) -> Tally {
+        while self.game.net().now() < TROUBLE {
+            self.act();
+            self.step();
+        }
+        self.heal();
+
+        let (healed_at, mut stale_since) = (self.game.net().now(), BTreeMap::new());
+        while self.game.net().now() < healed_at + RECOVERY {
+            self.step();
+            let now = self.game.net().now();
+            for (key, client) in self.running() {
+                let peer = self.game[client].mirror().me().and_then(|me| me.peer);
+                let is_back = peer.is_some_and(|peer| self.game.roster().by_peer(peer).is_some());
+                if is_back && self.game[client].mirror().is_synced() && !self.game.is_current(client) {
+                    let since = *stale_since.entry(key.clone()).or_insert(now);
+                    assert!(
+                        now - since <= CATCH_UP,
+                        "{key} is connected, and still behind {CATCH_UP:?} after {since:?}"
+                    );
+                } else {
+                    stale_since.remove(&key);
+                }
+            }
+        }
+        for (key, client) in self.running() {
+            let state = self.game[client].mirror().state();
+            assert!(
+                matches!(state, State::Closed(_)) || self.game.is_current(client),
+                "{key} ends {state:?}"
+            );
+        }
+        self.tally
+    }
+
+    fn running(&self) -> Vec<(String, ClientId)> {
+        let running = |player: &Player| {
+            Some((player.key.clone(), player.client.filter(|id| self.game.running(*id).is_some())?))
+        };
+        self.players.iter().filter_map(running).collect()
+    }
+
+    fn heal(&mut self) {
+        self.game.net().set_faults(Faults::default());
+        self.game.host_node().heal();
+        for (_, client) in self.running() {
+            self.game.node(client).heal();
+            self.game.node(client).limit_reading(None);
+            self.game.stall(client, Duration::ZERO);
+        }
+        if self.game.running_host().is_none() || self.is_stopping {
+            self.restart_host();
+        }
+    }
+
+    fn step(&mut self) {
+        self.check_host();
+        self.game.step();
+        self.check_host();
+        if let Some(host) = self.game.running_host() {
+            self.oracle.remember(host.authority());
+        }
+        (0..self.players.len()).for_each(|player| self.check_client(player));
+    }
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("SEEDS") else { return 0..200 };
+    let number = |text: &str| text.parse::<u64>().expect("SEEDS is a number, or a range such as 0..1000");
+    text.split_once("..")
+        .map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
+}
+
+#[test]
+fn every_guarantee_holds_under_faults() {
+    let (seeds, mut total, mut failed) = (seeds(), Tally::new(), Vec::new());
+    for seed in seeds.clone() {
+        match panic::catch_unwind(AssertUnwindSafe(|| Simulation::new(seed).run())) {
+            Ok(tally) => tally.into_iter().for_each(|(what, count)| *total.entry(what).or_default() += count),
+            Err(_) => {
+                eprintln!(
+                    "seed {seed} failed; replay it with: SEEDS={seed} cargo test -p muster-tests --test simulation every"
+                );
+                failed.push(seed);
+            }
+        }
+    }
+    println!("{total:#?}");
+    assert_eq!(failed, [0; 0], "these seeds failed");
+    if seeds.count() >= 100 {
+        let covered = [
+            "rejoin",
+            "expiry",
+            "resync after a reconnect",
+            "resync after falling behind",
+            "balance move",
+            "server restart",
+        ];
+        for what in covered {
+            assert!(total.contains_key(what), "no {what} occurred");
+        }
+    }
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    assert_eq!(Simulation::new(3).run(), Simulation::new(3).run());
+}

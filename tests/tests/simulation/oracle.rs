@@ -1,0 +1,177 @@
+//! What must hold at every tick.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_client::State;
+use muster_server::{Authority, Event, Key, Refusal, Removal, Roster, TeamReason, Tick};
+
+use crate::Simulation;
+
+#[derive(Default)]
+pub struct Oracle {
+    /// For each run of the server, every state that it had, from the tick at which it began.
+    history: Vec<Vec<(Tick, Roster)>>,
+    last_tick: Tick,
+    /// When each held seat must go.
+    expiries: BTreeMap<Key, Tick>,
+    /// Seats that their clients knew of when the server went down.
+    promised: Vec<Key>,
+}
+
+impl Oracle {
+    pub fn remember(&mut self, authority: &Authority) {
+        if self.history.is_empty() {
+            self.history.push(Vec::new());
+        }
+        let (run, tick) = (self.history.last_mut().unwrap(), authority.tick());
+        let is_same_tick = std::mem::replace(&mut self.last_tick, tick) == tick;
+        if run.last().is_none_or(|(_, last)| last != authority.roster()) {
+            // The tick stands still during a clean stop, so one tick can have two states.
+            run.extend(run.last().filter(|_| is_same_tick).map(|(_, last)| (tick, last.clone())));
+            run.push((tick, authority.roster().clone()));
+        }
+    }
+
+    /// Ticks go back when the server restarts, so any run's state at that tick will do.
+    fn had(&self, tick: Tick, viewer: &str, seen: &Roster) -> bool {
+        self.history.iter().rev().any(|run| {
+            let until = &run[..run.partition_point(|(from, _)| *from <= tick)];
+            let latest = until.chunk_by(|a, b| a.0 == b.0).next_back().unwrap_or_default();
+            latest.iter().any(|(_, roster)| roster.as_seen_by(viewer) == *seen)
+        })
+    }
+}
+
+fn window(authority: &Authority) -> u64 {
+    authority.settings().roster.reconnect_window_sec as u64 * u64::from(authority.settings().tick_rate)
+}
+
+impl Simulation {
+    pub fn check_host(&mut self) {
+        let events = self.game.host_events();
+        let Some(host) = self.game.running_host() else { return };
+        let (now, window) = (host.authority().tick(), window(host.authority()));
+        for event in events {
+            match event {
+                Event::Disconnected { key, .. } => drop(self.oracle.expiries.insert(key, now + window)),
+                Event::Rejoined { key } => {
+                    assert!(
+                        self.oracle.expiries.remove(&key).is_some(),
+                        "{key} rejoined without having dropped"
+                    );
+                    self.count("rejoin");
+                }
+                Event::Removed { key, reason } => {
+                    let due = self.oracle.expiries.remove(&key);
+                    if reason == Removal::SeatExpired {
+                        assert_eq!(due, Some(now), "{key}'s seat expired at the wrong tick");
+                        self.count("expiry");
+                    }
+                }
+                Event::TeamChanged { reason: TeamReason::Balanced, .. } => self.count("balance move"),
+                Event::Asked { id, .. } if !self.is_stopping => self.game.authority().accept(id).unwrap(),
+                _ => {}
+            }
+        }
+        assert!(
+            self.oracle.expiries.values().all(|due| *due > now),
+            "a seat is held too long: {:?}",
+            self.oracle.expiries
+        );
+        check_roster(self.game.authority());
+    }
+
+    pub fn note_crash(&mut self) {
+        let knows_its_seat = |(key, client): &(String, _)| {
+            let (seen, seat) = (self.game[*client].mirror().me()?, self.game.roster().get(key)?);
+            (seen.peer == seat.peer && seat.is_connected()).then(|| seat.key.clone())
+        };
+        self.oracle.promised = self.running().iter().filter_map(knows_its_seat).collect();
+        // A client cannot know for how long a server has been away.
+        self.players.iter_mut().for_each(|player| player.is_excused = true);
+    }
+
+    pub fn check_restart(&mut self) {
+        self.oracle.history.push(Vec::new());
+        let authority = self.game.authority();
+        let full_window = authority.tick() + window(authority);
+        for key in self.oracle.promised.drain(..).filter(|_| window(authority) > 0) {
+            assert!(authority.roster().get(&key).is_some(), "{key}'s seat was lost in the restart");
+        }
+        let held =
+            authority.roster().iter().filter_map(|record| Some((record.key.clone(), record.held_until?)));
+        self.oracle.expiries = held.collect();
+        assert!(
+            self.oracle.expiries.values().all(|due| *due <= full_window),
+            "a seat got more than a window"
+        );
+        assert!(
+            authority.roster().iter().all(|record| record.bot || !record.is_connected()),
+            "somebody is connected already"
+        );
+    }
+
+    pub fn check_client(&mut self, index: usize) {
+        let Some(client) = self.players[index].client.filter(|client| self.game.running(*client).is_some())
+        else {
+            return;
+        };
+        let events = self.game.events(client);
+        let (player, mirror) = (&mut self.players[index], self.game[client].mirror());
+        if mirror.is_synced()
+            && self.game.running_host().is_some()
+            && !self.is_stopping
+            && events.contains(&Event::Synced)
+        {
+            player.is_excused = false;
+        }
+        let resync = player.replay.resync_kind(&events);
+        if player.replay.follow(&events, mirror) {
+            let (key, tick) = (&player.key, mirror.roster_tick());
+            assert!(
+                self.oracle.had(tick, key, mirror.roster()),
+                "{key} shows what the server never had at tick {tick}, after {events:?}"
+            );
+        }
+
+        // A client gives up only on a seat that is gone.
+        let seat = self.game.running_host().and_then(|host| host.roster().get(&player.key));
+        let is_own_seat = seat.zip(mirror.me()).is_some_and(|(seat, me)| seat.joined_tick == me.joined_tick);
+        if let State::Closed(
+            reason @ (Refusal::SeatExpired | Refusal::Unreachable | Refusal::TicketSpent | Refusal::Replaced),
+        ) = mirror.state()
+            && events.iter().any(|event| matches!(event, Event::Closed { .. }))
+        {
+            assert!(
+                !is_own_seat || player.is_excused,
+                "{} closed with {reason:?}, and its seat is there",
+                player.key
+            );
+        }
+        assert!(!matches!(mirror.state(), State::Closed(Refusal::Malformed { .. })), "{:?}", mirror.state());
+        resync.into_iter().for_each(|kind| self.count(kind));
+    }
+}
+
+fn check_roster(authority: &Authority) {
+    let (roster, seats) = (authority.roster(), &authority.settings().roster);
+    assert_eq!(roster.keys().collect::<BTreeSet<_>>().len(), roster.iter().count(), "a key has two seats");
+    let counted = || roster.iter().filter(|record| record.is_connected() || seats.held_seats_count);
+    assert!(counted().count() as u32 <= seats.max_players + seats.spectator_seats, "too many are seated");
+    assert!(
+        counted().filter(|record| record.team.is_playing()).count() as u32 <= seats.max_players,
+        "too many play"
+    );
+    for side in roster.teams().playing() {
+        assert!(
+            roster.members(&side.id).count() as u32 <= side.capacity.unwrap_or(u32::MAX),
+            "{} is over its capacity",
+            side.id
+        );
+    }
+    for viewer in roster.keys() {
+        if let Some(target) = authority.target_of(viewer) {
+            assert_eq!(authority.may_watch(viewer, target), Ok(()), "{viewer} watches {target}");
+        }
+    }
+}
