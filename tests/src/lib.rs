@@ -14,10 +14,15 @@
 //! assert_eq!(game[ada].mirror().me().unwrap().score, 3);
 //! ```
 
+#[doc(hidden)]
+pub mod fuzzing;
 mod harness;
 mod network;
+mod raw;
 mod storage;
 
 pub use crate::harness::{ClientId, Harness};
 pub use crate::network::{Faults, Net, Node, Traffic};
+#[doc(hidden)]
+pub use crate::raw::RawClient;
 pub use crate::storage::MemoryStorage;

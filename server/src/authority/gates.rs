@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use muster_shared::{Roster, Subject};
+use muster_shared::{Roster, Subject, Team};
 
 use super::Authority;
 
@@ -50,6 +50,8 @@ pub struct Hit<'a> {
     pub roster: &'a Roster,
     /// What the game passed to [`Authority::allows`], such as the weapon. Downcast it.
     pub context: &'a dyn Any,
+    /// The attacker's and the victim's.
+    sides: [Option<&'a Team>; 2],
 }
 
 /// Names a handler, to remove it by.
@@ -86,19 +88,19 @@ impl Gates {
 }
 
 fn team_rule(hit: &Hit) -> Verdict {
-    let (attackers, victims) = (hit.roster.team_of(hit.attacker), hit.roster.team_of(hit.victim));
-    let spectates = [attackers, victims].into_iter().flatten().any(|team| team.id.is_spectator());
-    let is_friendly =
-        attackers.zip(victims).is_some_and(|(a, b)| a.id == b.id && a.id.is_playing() && !a.friendly_fire);
+    let is_friendly = hit.sides[0]
+        .zip(hit.sides[1])
+        .is_some_and(|(a, b)| a.id == b.id && a.id.is_playing() && !a.friendly_fire);
     let is_own = hit.attacker.key().is_some_and(|key| hit.victim.key() == Some(key));
-    Verdict::block_if(spectates || (is_friendly && !is_own))
+    Verdict::block_if(is_friendly && !is_own)
 }
 
 impl Authority {
-    /// Whether a hit lands: it does unless a handler on the gate's chain blocks it.
+    /// Whether a hit lands: it does unless it is by or on a spectator, or a handler on the gate's chain
+    /// blocks it.
     ///
-    /// The team rule blocks a hit between two members of a side without friendly fire, and any hit by
-    /// or on a spectator. Players can hurt themselves, and the unaffiliated are never blocked.
+    /// The team rule blocks a hit between two members of a side without friendly fire. Players can hurt
+    /// themselves, and it never blocks the unaffiliated.
     pub fn allows<'a>(
         &self,
         gate: Gate,
@@ -106,8 +108,13 @@ impl Authority {
         victim: impl Into<Subject<'a>>,
         context: &dyn Any,
     ) -> bool {
-        let hit = Hit { attacker: attacker.into(), victim: victim.into(), roster: &self.roster, context };
-        self.gates.chains[gate as usize].iter().all(|handler| (handler.judge)(&hit) == Verdict::NoOpinion)
+        let (attacker, victim) = (attacker.into(), victim.into());
+        let sides = [self.roster.team_of(attacker), self.roster.team_of(victim)];
+        let hit = Hit { attacker, victim, roster: &self.roster, context, sides };
+        !sides.iter().flatten().any(|team| team.id.is_spectator())
+            && self.gates.chains[gate as usize]
+                .iter()
+                .all(|handler| (handler.judge)(&hit) == Verdict::NoOpinion)
     }
 
     /// [`Self::allows`] for weapon damage without a context.

@@ -12,7 +12,7 @@ use thiserror::Error;
 pub use self::aside::Aside;
 pub use self::message::{Control, Terms, Upstream, View, WireRefusal};
 pub(crate) use self::primitives::{Reader, put_sized, put_varint};
-pub use self::primitives::{decode, decode_stored, encode};
+pub use self::primitives::{decode, decode_stored, encode, framed};
 pub use self::rows::{Edits, decode_row, encode_row};
 pub(crate) use self::rows::{as_meta, as_row};
 pub use self::update::{

@@ -43,7 +43,7 @@ pub(crate) fn put_sized(out: &mut Vec<u8>, bytes: &[u8]) {
 }
 
 /// A message as it goes into a link: its length, then itself.
-pub(super) fn framed(message: &[u8]) -> Bytes {
+pub fn framed(message: &[u8]) -> Bytes {
     let mut out = Vec::with_capacity(message.len() + 5);
     put_sized(&mut out, message);
     out.into()

@@ -1,0 +1,73 @@
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use muster_server::{Components, PlayerComponent, Tick};
+
+use crate::*;
+
+#[derive(Clone, Default)]
+struct Probe<const LOCAL_ONLY: bool>(Rc<RefCell<Vec<String>>>);
+
+impl<const LOCAL_ONLY: bool> PlayerComponent for Probe<LOCAL_ONLY> {
+    fn on_bound(&mut self, record: &Record) {
+        self.0.borrow_mut().push(format!("+{}", record.key));
+    }
+
+    fn on_unbound(&mut self, key: &Key) {
+        self.0.borrow_mut().push(format!("-{key}"));
+    }
+
+    fn local_only(&self) -> bool {
+        LOCAL_ONLY
+    }
+}
+
+#[test]
+fn a_component_is_bound_for_as_long_as_the_seat() {
+    let (mut game, mut components, probe) =
+        (authority(defaults), Components::default(), Probe::<false>::default());
+    components.attach("ada", probe.clone()).unwrap();
+    let mut after = |change: fn(&mut Authority)| {
+        change(&mut game);
+        components.sync(game.roster());
+        (probe.0.take().concat(), components.is_active::<Probe<false>>("ada", game.roster()))
+    };
+    assert_eq!(after(|_| {}), (String::new(), false));
+    assert_eq!(after(|game| game.join("ada").unwrap()), ("+ada".into(), true));
+    assert_eq!(after(|game| game.note_disconnected("ada").unwrap()), (String::new(), true));
+    let expire_and_join_anew = |game: &mut Authority| {
+        game.advance(Tick(3600));
+        game.join("ada").unwrap();
+    };
+    assert_eq!(after(expire_and_join_anew), ("-ada".into(), false));
+    assert_eq!(after(|game| game.remove("ada").unwrap()), (String::new(), false));
+}
+
+#[test]
+fn moving_a_component_unbinds_it_once() {
+    let (game, mut components, probe) =
+        (seated("ada bob", defaults), Components::default(), Probe::<false>::default());
+    components.attach("ada", probe.clone()).unwrap();
+    for (from, to) in [("ada", "ada"), ("ada", "ada"), ("ada", "bob")] {
+        assert_eq!(components.reattach::<Probe<false>>(from, to), Ok(true));
+        components.sync(game.roster());
+    }
+    assert_eq!(probe.0.take(), ["+ada", "-ada", "+bob"]);
+    assert!(
+        components.get::<Probe<false>>("ada").is_none()
+            && components.get_mut::<Probe<false>>("bob").is_some()
+    );
+    assert!(components.get::<Probe<true>>("bob").is_none());
+}
+
+#[test]
+fn a_local_only_component_is_active_on_the_mirrors_own_player() {
+    let (mut game, mut components) = (harness(defaults), Components::default());
+    let (ada, _) = (game.join("ada"), game.join("bob"));
+    ["ada", "bob"].into_iter().for_each(|key| components.attach(key, Probe::<true>::default()).unwrap());
+    components.sync(game[ada].roster());
+    assert_eq!(
+        ["ada", "bob"].map(|key| components.is_active::<Probe<true>>(key, game[ada].roster())),
+        [true, false]
+    );
+}

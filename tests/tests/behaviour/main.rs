@@ -1,0 +1,91 @@
+//! What Muster does, one file for each behaviour. They are one program, because linking takes longer
+//! than running.
+
+mod admission;
+mod bad_input;
+mod balance;
+mod balance_properties;
+mod cameras;
+mod components;
+mod events;
+mod fields;
+mod friendly_fire;
+mod game_channels;
+mod guests;
+mod library_facts;
+mod may_watch;
+mod mirroring;
+mod names;
+mod own_renet;
+mod privacy;
+mod reconnecting;
+mod refusals;
+mod requests;
+mod restarts;
+mod seats;
+mod sides;
+mod spawns;
+mod stored_files;
+mod switching;
+mod tickets;
+mod wire_format;
+
+use std::time::Duration;
+
+use muster_server::{Authority, Event, Join, Key, Record, Roster, Settings, TeamId};
+use muster_tests::Harness;
+
+fn settings(change: impl FnOnce(&mut Settings)) -> Settings {
+    let mut settings = Settings::default();
+    change(&mut settings);
+    settings
+}
+
+fn authority(change: impl FnOnce(&mut Settings)) -> Authority {
+    Authority::new(settings(change)).unwrap()
+}
+
+/// An authority with players written as `key` or `key:side`, and no events waiting.
+fn seated(players: &str, change: impl FnOnce(&mut Settings)) -> Authority {
+    let mut game = authority(change);
+    for player in players.split_whitespace() {
+        game.join(player.split_once(':').map_or(Join::new(player), |(key, team)| Join::new(key).team(team)))
+            .unwrap();
+    }
+    drain(&mut game);
+    game
+}
+
+fn harness(change: impl FnOnce(&mut Settings)) -> Harness {
+    Harness::simulated(1, settings(change))
+}
+
+fn defaults(_: &mut Settings) {}
+
+fn drain(game: &mut Authority) -> Vec<Event> {
+    std::iter::from_fn(|| game.poll_event()).collect()
+}
+
+fn record<'a>(game: &'a Authority, key: &str) -> &'a Record {
+    game.roster().get(key).unwrap()
+}
+
+fn keys(roster: &Roster) -> Vec<&str> {
+    roster.keys().map(Key::as_str).collect()
+}
+
+fn members<'a>(game: &'a Authority, team: &'a str) -> Vec<&'a str> {
+    game.roster().members(team).map(|record| record.key.as_str()).collect()
+}
+
+fn key(text: &str) -> Key {
+    Key::new(text).unwrap()
+}
+
+fn team(text: &str) -> TeamId {
+    TeamId::new(text).unwrap()
+}
+
+fn seconds(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}

@@ -1,0 +1,284 @@
+//! What leaves the server, read from the packets themselves rather than from a mirror.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use muster_server::{
+    Audience, Field, ForceCamera, Join, Label, PeerId, Pose, Quat, Replicator, Round, TeamSet, Tick, Vec3,
+};
+use muster_shared::link::Link;
+use muster_shared::wire::{Aside, Decoder, Downstream, PROTOCOL_VERSION, Upstream};
+use muster_shared::{Change, Edit, Slot};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::*;
+
+#[test]
+fn a_change_of_side_swaps_the_side_fields_in_the_same_update() {
+    let mut game = harness(defaults);
+    let ada = game.join(Join::new("ada").team("blue"));
+    for (key, side) in [("blue", "blue"), ("red", "red"), ("fan", "spectator")] {
+        game.authority().join(Join::new(key).team(side)).unwrap();
+        game.authority().set_meta_for(key, "plan", key, Audience::Side).unwrap();
+        game.authority().set_meta_for(key, "hand", key, Audience::Owner).unwrap();
+    }
+    game.authority().set_meta_for("ada", "plan", "ada", Audience::Side).unwrap();
+    game.authority().set_meta_for("ada", "suspect", true, Audience::Server).unwrap();
+    for (side, expected) in
+        [("blue", "ada.plan blue.plan"), ("red", "ada.plan red.plan"), ("spectator", "ada.plan")]
+    {
+        game.events(ada);
+        game.authority().force_team("ada", side).unwrap();
+        game.step();
+        let seen = game[ada]
+            .roster()
+            .iter()
+            .flat_map(|record| record.meta.iter().map(|(name, _)| format!("{}.{name}", record.key)));
+        assert_eq!(seen.collect::<Vec<_>>().join(" "), expected);
+    }
+    let lost_plan =
+        Event::Changed { key: key("red"), fields: vec![Field::Meta(Label::new("plan").unwrap())] };
+    assert_eq!(game.events(ada)[1..], [lost_plan]);
+}
+
+#[test]
+fn a_private_change_costs_other_clients_nothing() {
+    let sent = |audience: Option<Audience>| {
+        let mut game = harness(defaults);
+        game.join(Join::new("ada").team("blue"));
+        game.authority().join(Join::new("enemy").team("red")).unwrap();
+        for tick in 0..100 {
+            audience.into_iter().for_each(|audience| {
+                game.authority().set_meta_for("enemy", "secret", tick, audience).unwrap()
+            });
+            game.step();
+        }
+        game.host_node().sent()
+    };
+    assert_eq!(
+        [Audience::Side, Audience::Owner, Audience::Server].map(|audience| sent(Some(audience))),
+        [sent(None); 3]
+    );
+}
+
+const PLAYERS: usize = 6;
+const TICK: Duration = Duration::from_nanos(16_666_667);
+
+/// The server at the end of a tick: its roster, and each player's target and watchers.
+struct Moment {
+    roster: Roster,
+    views: BTreeMap<Key, (Option<Key>, Vec<Key>)>,
+    /// Each viewer with each target that `may_watch` allowed.
+    permitted: Vec<(Key, Key)>,
+}
+
+impl Moment {
+    fn of(game: &Authority) -> Self {
+        let view = |key: &Key| {
+            (key.clone(), (game.target_of(key).cloned(), game.watchers_of(key).cloned().collect()))
+        };
+        let pairs = game
+            .roster()
+            .keys()
+            .flat_map(|viewer| game.watchable(viewer).map(|target| (viewer.clone(), target.clone())));
+        Self {
+            roster: game.roster().clone(),
+            views: game.roster().keys().map(view).collect(),
+            permitted: pairs.collect(),
+        }
+    }
+
+    /// Written from the rule, not from the code under test.
+    fn may_see(&self, viewer: &str, slot: Slot, field: &str) -> bool {
+        let owner = self.roster.at(slot).unwrap();
+        let is_ally = self
+            .roster
+            .get(viewer)
+            .is_some_and(|viewer| viewer.team == owner.team && ["blue", "red"].contains(&&*owner.team));
+        match owner.meta.audience(field).unwrap() {
+            Audience::Everybody => true,
+            Audience::Side => is_ally || owner.key == viewer,
+            Audience::Owner => owner.key == viewer,
+            Audience::Server => false,
+        }
+    }
+}
+
+/// A client that checks everything that it is sent.
+struct Spy {
+    key: String,
+    peer: PeerId,
+    link: Link,
+    decoder: Decoder,
+    deaf_until: u64,
+}
+
+#[derive(Debug, Default)]
+struct Seen {
+    private_fields: u32,
+    poses: u32,
+    snapshots: u32,
+}
+
+impl Spy {
+    fn connect(server: &mut Replicator, player: usize, tick: u64) -> Self {
+        let (key, peer, mut link) = (
+            player.to_string(),
+            PeerId(tick * 10 + player as u64),
+            Link::new(TICK * tick as u32, usize::MAX),
+        );
+        link.push(Upstream::Hello { protocol: PROTOCOL_VERSION, game_version: "" }.to_bytes());
+        server.open(peer, key.as_str());
+        Self { key, peer, link, decoder: Decoder::default(), deaf_until: 0 }
+    }
+
+    fn inspect(&mut self, packet: &[u8], history: &[Moment], seen: &mut Seen) {
+        if let Some(Aside::Pose { tick, pose, .. }) =
+            self.link.receive(TICK * history.len() as u32, packet).unwrap()
+        {
+            let (then, owner) = (&history[usize::from(tick)], key(&pose.position.x.to_string()));
+            assert_eq!(then.views[self.key.as_str()].0.as_ref(), Some(&owner));
+            assert!(then.permitted.contains(&(key(&self.key), owner)));
+            seen.poses += 1;
+        }
+        while let Some(message) = self.link.next_message().unwrap() {
+            let (tick, changes, public, private) = match self.decoder.decode(message).unwrap() {
+                Some(Downstream::Frame { tick, changes, edits, private }) => (tick, changes, edits, private),
+                Some(Downstream::Snapshot { tick, roster, private }) => {
+                    seen.snapshots += 1;
+                    let owned =
+                        |(name, entry): (&Label, &muster_shared::Entry)| (name.clone(), Some(entry.clone()));
+                    let fields = roster.slots().flat_map(|(slot, record)| {
+                        record
+                            .meta
+                            .iter()
+                            .map(owned)
+                            .map(move |(name, entry)| (slot, Edit::Meta(name, entry)))
+                    });
+                    (
+                        tick,
+                        vec![Change::MatchMeta(roster.meta().iter().map(owned).collect())],
+                        fields.collect(),
+                        private,
+                    )
+                }
+                _ => continue,
+            };
+            let then = &history[tick.0 as usize];
+            seen.private_fields += private.edits.len() as u32;
+            changes.iter().for_each(|change| check_change(change, then));
+            public
+                .iter()
+                .chain(&private.edits)
+                .for_each(|(slot, edit)| self.check_edit(*slot, edit, tick, history));
+            if let Some(view) = private.view {
+                let key_at = |slot| then.roster.at(slot).unwrap().key.clone();
+                assert_eq!(
+                    (view.target.map(key_at), view.watchers.into_iter().map(key_at).collect()),
+                    then.views[self.key.as_str()]
+                );
+            }
+        }
+    }
+
+    fn check_edit(&self, slot: Slot, edit: &Edit, tick: Tick, history: &[Moment]) {
+        let (before, then) = (&history[tick.0 as usize - 1], &history[tick.0 as usize]);
+        match edit {
+            Edit::Meta(name, Some(entry)) => {
+                assert!(
+                    then.may_see(&self.key, slot, name),
+                    "{} was sent {name} of {slot} at {tick}",
+                    self.key
+                );
+                assert_eq!(then.roster.at(slot).unwrap().meta.get(name), Some(&entry.value));
+            }
+            // Even the name of a field is sent only to those who had it.
+            Edit::Meta(name, None) => {
+                assert!(before.may_see(&self.key, slot, name), "{} heard of {name} at {tick}", self.key)
+            }
+            _ => {}
+        }
+    }
+}
+
+fn check_change(change: &Change, then: &Moment) {
+    match change {
+        Change::Join(_, record) => assert_eq!(record.meta.iter().len(), 0),
+        Change::MatchMeta(fields) => {
+            let set = fields.iter().filter(|(_, entry)| entry.is_some());
+            set.for_each(|(name, _)| {
+                assert_eq!(then.roster.meta().audience(name), Some(Audience::Everybody))
+            });
+        }
+        _ => {}
+    }
+}
+
+fn churn(game: &mut Authority, rng: &mut Pcg64Mcg) {
+    let (player, field) = (rng.random_range(0..PLAYERS), ["a", "b"][rng.random_range(0..2)]);
+    let (key, side) = (
+        player.to_string(),
+        ["blue", "red", "blue", "red", "players", "spectator", "unassigned"][rng.random_range(0..7)],
+    );
+    let audience =
+        [Audience::Everybody, Audience::Side, Audience::Owner, Audience::Server][rng.random_range(0..4)];
+    let _ = match rng.random_range(0..40) {
+        0..12 => game.set_meta_for(&key, field, rng.random::<i32>(), audience),
+        12..14 => game.remove_meta(&key, field),
+        14..16 => game.set_match_meta_for(field, rng.random::<i32>(), audience),
+        16..21 => game.force_team(&key, side),
+        21..26 => game.set_alive(&key, rng.random()),
+        26..34 => game.set_pose(&key, Pose::new(Vec3::X * player as f32, Quat::IDENTITY)),
+        34 => game.swap_sides("blue", "red"),
+        35 => game.watch_next(&key),
+        36 => {
+            game.set_round([Round::None, Round::Live, Round::Over][rng.random_range(0..3)]);
+            Ok(())
+        }
+        37 if rng.random_bool(0.05) => game.kick(&key, ""),
+        _ => game.set_match_meta("bulk", vec![rng.random::<u8>(); 5000]),
+    };
+}
+
+#[test]
+fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
+    let mut seen = Seen::default();
+    let mut connections = 0;
+    for seed in 0..24 {
+        let rng = &mut Pcg64Mcg::seed_from_u64(seed);
+        let mut server = Replicator::new(authority(|settings| {
+            settings.teams = if seed % 4 == 3 { TeamSet::free_for_all() } else { TeamSet::standard_pair() };
+            settings.spectate.force_camera =
+                if seed % 3 == 2 { ForceCamera::OwnSide } else { ForceCamera::Any };
+        }));
+        let mut spies: Vec<Spy> = (0..PLAYERS).map(|player| Spy::connect(&mut server, player, 0)).collect();
+        let (mut history, mut packet) = (vec![Moment::of(server.authority())], Vec::new());
+        for tick in 1..1200 {
+            server.advance(TICK);
+            (0..rng.random_range(0..8)).for_each(|_| churn(server.authority_mut(), rng));
+            for (player, spy) in spies.iter_mut().enumerate() {
+                if rng.random_bool(0.002) {
+                    *spy = Spy::connect(&mut server, player, tick);
+                    connections += 1;
+                } else if rng.random_bool(0.002) {
+                    spy.deaf_until = tick + 200;
+                }
+                while spy.link.poll_packet(TICK * tick as u32, &mut packet) {
+                    server.receive(spy.peer, &packet);
+                }
+            }
+            let mut sent = Vec::new();
+            server.flush(|peer, packet| sent.push((peer, packet.to_vec())));
+            history.push(Moment::of(server.authority()));
+            for (peer, packet) in sent.into_iter().filter(|_| rng.random_bool(0.85)) {
+                let listening = spies.iter_mut().find(|spy| spy.peer == peer && spy.deaf_until < tick);
+                listening.into_iter().for_each(|spy| spy.inspect(&packet, &history, &mut seen));
+            }
+        }
+    }
+    assert!(
+        seen.private_fields > 5000 && seen.poses > 1000 && seen.snapshots > 24 * PLAYERS as u32 + connections,
+        "{seen:?}"
+    );
+}
