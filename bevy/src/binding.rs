@@ -1,0 +1,119 @@
+//! Binds every descendant of a player to that player.
+
+use std::collections::VecDeque;
+use std::iter;
+
+use bevy_app::App;
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
+use muster_shared::Key;
+
+use crate::Player;
+
+/// The nearest [`Player`] above this entity. The plugins keep it on every descendant of a player, as of
+/// the last [`MusterSystems::Sync`](crate::MusterSystems::Sync).
+#[derive(Component, Debug)]
+#[component(immutable, on_insert = announce_bound, on_discard = announce_unbound)]
+pub struct BoundTo {
+    player: Entity,
+    key: Key,
+}
+
+impl BoundTo {
+    /// The player's entity.
+    pub fn player(&self) -> Entity {
+        self.player
+    }
+
+    /// The player's key.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+}
+
+/// Makes an entity [active](crate::CurrentRoster::is_active) only under the local player, as an input
+/// reader is. It binds under any player, and its descendants do not inherit this.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct LocalOnly;
+
+/// An entity has a player, whose record is known.
+#[derive(EntityEvent, Clone, Debug, PartialEq, Eq)]
+pub struct Bound {
+    /// The descendant.
+    pub entity: Entity,
+    /// Its player's entity.
+    pub player: Entity,
+    /// Its player's key.
+    pub key: Key,
+}
+
+/// An entity has lost its player. Exactly one follows each [`Bound`], and a held seat causes none.
+///
+/// When the record has gone, the entity is despawned afterwards, unless an observer moves it away. When
+/// the game has despawned the entity, it is gone already.
+#[derive(EntityEvent, Clone, Debug, PartialEq, Eq)]
+pub struct Unbound {
+    /// The former descendant.
+    pub entity: Entity,
+    /// The entity of the player that it had.
+    pub player: Entity,
+    /// That player's key.
+    pub key: Key,
+}
+
+// The events come from hooks, so that they pair up however the component goes.
+fn announce_bound(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(BoundTo { player, key }) = world.get(entity) {
+        let event = Bound { entity, player: *player, key: key.clone() };
+        world.commands().trigger(event);
+    }
+}
+
+fn announce_unbound(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(BoundTo { player, key }) = world.get(entity) {
+        let event = Unbound { entity, player: *player, key: key.clone() };
+        world.commands().trigger(event);
+    }
+}
+
+/// Entities whose nearest player may have changed. They wait for [`rebind`], so that an observer or a
+/// component that is added just after the parent is there in time for [`Bound`].
+#[derive(Resource, Default)]
+struct Moved(VecDeque<Entity>);
+
+pub(crate) fn plugin(app: &mut App) {
+    app.init_resource::<Moved>()
+        .add_observer(|on: On<Insert, ChildOf>, mut moved: ResMut<Moved>| moved.0.push_back(on.entity))
+        .add_observer(|on: On<Remove, ChildOf>, mut moved: ResMut<Moved>| moved.0.push_back(on.entity))
+        .add_observer(|on: On<Remove, Player>, children: Query<&Children>, mut moved: ResMut<Moved>| {
+            moved.0.extend(children.get(on.entity).into_iter().flatten());
+        });
+}
+
+/// Visits what has moved, and goes down only where a binding changes. What observers spawn or move
+/// meanwhile joins the same queue.
+pub(crate) fn rebind(world: &mut World) {
+    while let Some(entity) = world.resource_mut::<Moved>().0.pop_front() {
+        let wanted = nearest_player(world, entity);
+        let Ok(mut entity) = world.get_entity_mut(entity) else { continue };
+        if entity.get().map(BoundTo::player) == wanted.as_ref().map(BoundTo::player) {
+            continue;
+        }
+        let children = entity.get::<Children>().map_or_else(Vec::new, |children| children.to_vec());
+        match wanted {
+            Some(binding) => entity.insert(binding),
+            None => entity.remove::<BoundTo>(),
+        };
+        world.resource_mut::<Moved>().0.extend(children);
+    }
+}
+
+/// A player belongs to nobody, wherever it hangs.
+fn nearest_player(world: &World, entity: Entity) -> Option<BoundTo> {
+    iter::successors(Some(entity), |&entity| world.get(entity).map(ChildOf::parent))
+        // Bevy does not refuse a cycle of parents.
+        .take(world.entities().len() as usize)
+        .find_map(|player| Some(BoundTo { player, key: world.get::<Player>(player)?.key().clone() }))
+        .filter(|binding| binding.player != entity)
+}
