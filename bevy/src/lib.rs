@@ -48,3 +48,7 @@ pub use crate::roster::CurrentRoster;
 pub use crate::schedule::MusterSystems;
 #[cfg(feature = "server")]
 pub use crate::server::{MusterServer, MusterServerPlugin};
+
+#[cfg(all(doctest, feature = "server", feature = "client", feature = "renet"))]
+#[doc = include_str!("../../docs/bevy.md")]
+struct Manual;
