@@ -20,6 +20,7 @@ mod harness;
 mod network;
 mod raw;
 mod storage;
+pub mod workload;
 
 pub use crate::harness::{ClientId, Harness};
 pub use crate::network::{Faults, Net, Node, Traffic};
