@@ -1,0 +1,198 @@
+//! What the benchmark's workloads cost on the wire. The simulated network makes the counts exact, so any
+//! change to them shows here. Each is also held to its target; the test of a target that is not met yet is
+//! ignored, and `--ignored` runs it.
+
+use std::time::Duration;
+
+use muster_server::renet::{ConnectionConfig, DefaultChannel};
+use muster_tests::workload::{self, Change, Lag, Row, Script};
+use muster_tests::{ClientId, Faults, Harness, Net, Traffic};
+
+const SEED: u64 = 0;
+const TICK_RATE: u64 = 60;
+
+/// A script whose players are all alive.
+struct Match {
+    game: Harness,
+    script: Script,
+    clients: Vec<ClientId>,
+}
+
+impl Match {
+    /// The first `connected` of the players get a client.
+    fn new(players: usize, connected: usize, channels: Option<ConnectionConfig>) -> Self {
+        let mut script = Script::new(SEED, players);
+        let mut game = host_with(script.rows(), channels);
+        let clients =
+            script.rows()[..connected].iter().map(|row| game.connect(row.key.as_str())).collect::<Vec<_>>();
+        game.run_until(|game| clients.iter().all(|client| game[*client].mirror().is_synced()));
+        script.spawn_all().iter().for_each(|change| change.apply_to(game.authority()));
+        game.run_for(Duration::from_millis(250));
+        Self { game, script, clients }
+    }
+
+    fn idle_tick(&mut self) {
+        self.game.step();
+    }
+
+    fn play_tick(&mut self) -> Vec<Change> {
+        let changes = self.script.next_tick();
+        changes.iter().for_each(|change| change.apply_to(self.game.authority()));
+        self.game.step();
+        changes
+    }
+
+    /// Queues the game's own messages for one tick: 200 bytes to each client, and 20 from it.
+    fn stream(&mut self) {
+        self.game.host().broadcast_message(DefaultChannel::Unreliable, vec![0; 200]).unwrap();
+        for &client in &self.clients {
+            self.game[client].send_message(DefaultChannel::Unreliable, vec![0; 20]).unwrap();
+        }
+    }
+
+    fn note_tick(&self, lag: &mut Lag, changes: &[Change]) {
+        lag.note_tick(changes, |client, key| {
+            self.game[self.clients[client]].roster().get(key).map(Row::from)
+        });
+    }
+
+    /// What is sent, both ways, in this many seconds of such ticks.
+    fn traffic(&mut self, seconds: u64, mut tick: impl FnMut(&mut Self)) -> Traffic {
+        let before = self.sent();
+        (0..seconds * TICK_RATE).for_each(|_| tick(self));
+        let after = self.sent();
+        Traffic { datagrams: after.datagrams - before.datagrams, bytes: after.bytes - before.bytes }
+    }
+
+    fn sent(&self) -> Traffic {
+        let nodes = self.clients.iter().map(|client| self.game.node(*client)).chain([self.game.host_node()]);
+        nodes.map(|node| node.sent()).fold(Traffic::default(), |total, sent| Traffic {
+            datagrams: total.datagrams + sent.datagrams,
+            bytes: total.bytes + sent.bytes,
+        })
+    }
+
+    #[track_caller]
+    fn assert_current(&self) {
+        assert!(self.clients.iter().all(|client| self.game.is_current(*client)), "a mirror is behind");
+    }
+}
+
+fn host_with(rows: &[Row], channels: Option<ConnectionConfig>) -> Harness {
+    let mut game = Harness::new(Net::simulated(SEED), workload::settings(rows.len()), None, channels);
+    rows.iter().for_each(|row| row.seat(game.authority()));
+    game
+}
+
+/// What a joiner is sent beyond the handshake, tickets and own row that an empty server sends too.
+fn roster_bytes(others: usize) -> u64 {
+    let script = Script::new(SEED, others + 1);
+    let joiner = &script.rows()[others..];
+    let bytes_until_whole = |rows| {
+        let mut game = host_with(rows, None);
+        let client = game.connect(joiner[0].key.as_str());
+        game.run_until(|game| game.is_current(client));
+        game.host_node().sent().bytes
+    };
+    bytes_until_whole(script.rows()) - bytes_until_whole(joiner)
+}
+
+/// The bytes both ways in this many seconds of play.
+fn match_bytes(players: usize, connected: usize, seconds: u64) -> u64 {
+    let mut played = Match::new(players, connected, None);
+    let traffic = played.traffic(seconds, |played| drop(played.play_tick()));
+    played.assert_current();
+    traffic.bytes
+}
+
+/// The bytes both ways in 20 seconds of 64 players on a bad link, and the p99 of their lag in ticks.
+fn lossy_bytes_and_p99() -> (u64, u64) {
+    let (mut lossy, mut lag) = (Match::new(64, 64, None), Lag::new(64));
+    let delay = 2 * lossy.game.authority().settings().tick_length();
+    lossy.game.net().set_faults(Faults { delay, ..Faults::loss(0.1) });
+    let traffic = lossy.traffic(20, |lossy| {
+        let changes = lossy.play_tick();
+        lossy.note_tick(&mut lag, &changes);
+    });
+    for _ in 0..TICK_RATE {
+        lossy.idle_tick();
+        lossy.note_tick(&mut lag, &[]);
+    }
+    lossy.assert_current();
+    (traffic.bytes, lag.percentile(99))
+}
+
+#[track_caller]
+fn assert_meets(target: u64, measured: u64) {
+    assert!(measured <= target, "{measured} is over the target of {target}");
+}
+
+#[test]
+fn an_idle_match_sends_only_heartbeats() {
+    let mut idle = Match::new(64, 64, None);
+    assert_eq!(idle.traffic(20, Match::idle_tick), Traffic { datagrams: 2_480, bytes: 147_728 });
+    idle.assert_current();
+}
+
+#[test]
+fn a_match_of_64_costs_what_it_did() {
+    assert_eq!(match_bytes(64, 64, 20), 3_499_866);
+}
+
+#[test]
+#[ignore = "the target is not met yet"]
+fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
+    assert_meets(2_700, match_bytes(64, 64, 20).div_ceil(64 * 20));
+}
+
+/// A client's traffic does not depend on how many of the other players have a connection.
+#[test]
+fn a_match_of_1000_costs_each_client_at_most_7400_bytes_a_second() {
+    let bytes = match_bytes(1000, 20, 5);
+    assert_meets(7_400, bytes.div_ceil(20 * 5));
+    assert_eq!(bytes, 659_833);
+}
+
+#[test]
+fn joining_64_players_costs_what_it_did() {
+    assert_eq!(roster_bytes(64), 2_614);
+}
+
+#[test]
+#[ignore = "the target is not met yet"]
+fn joining_64_players_costs_at_most_2600_bytes() {
+    assert_meets(2_600, roster_bytes(64));
+}
+
+#[test]
+fn joining_1000_players_costs_at_most_38000_bytes() {
+    let bytes = roster_bytes(1000);
+    assert_meets(38_000, bytes);
+    assert_eq!(bytes, 34_722);
+}
+
+#[test]
+fn a_lossy_match_costs_each_client_at_most_5000_bytes_a_second() {
+    let (bytes, p99_ticks) = lossy_bytes_and_p99();
+    assert_meets(5_000, bytes.div_ceil(64 * 20));
+    assert_eq!((bytes, p99_ticks), (5_075_383, 6));
+}
+
+#[test]
+#[ignore = "the target is not met yet"]
+fn under_loss_all_but_one_change_in_a_hundred_show_within_four_ticks() {
+    let (_, p99_ticks) = lossy_bytes_and_p99();
+    assert_meets(4, p99_ticks);
+}
+
+#[test]
+fn a_small_frame_shares_the_datagram_of_the_games_own_message() {
+    let mut busy = Match::new(64, 64, Some(ConnectionConfig::default()));
+    let traffic = busy.traffic(2, |busy| {
+        busy.stream();
+        busy.play_tick();
+    });
+    busy.assert_current();
+    let one_each_way_in_every_tick = 2 * 64 * 2 * TICK_RATE;
+    assert_eq!(traffic.datagrams, one_each_way_in_every_tick);
+}
