@@ -1,0 +1,42 @@
+//! Muster under strain, over real loopback UDP in simulated time: a thousand clients that return at once,
+//! bursts of loss, and many matches in one process.
+//!
+//! `cargo bench -p muster-tests --bench scale -- [storm] [bursts] [density]`
+
+mod arena;
+mod bursts;
+#[path = "../common/mod.rs"]
+mod common;
+mod density;
+mod storm;
+
+use clap::{Parser, ValueEnum};
+
+/// Measures Muster under strain.
+#[derive(Parser)]
+struct Options {
+    /// Run only these.
+    scenarios: Vec<Scenario>,
+    /// Cargo passes this to every benchmark.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Scenario {
+    Storm,
+    Bursts,
+    Density,
+}
+
+fn main() {
+    let options = Options::parse();
+    common::prepare_for_many_sockets();
+    for scenario in common::chosen_or_all(&options.scenarios) {
+        match scenario {
+            Scenario::Storm => storm::run(),
+            Scenario::Bursts => bursts::run(),
+            Scenario::Density => density::run(),
+        }
+    }
+}
