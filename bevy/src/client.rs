@@ -1,7 +1,6 @@
 //! The mirroring end.
 
 use std::ops::{Deref, DerefMut};
-use std::time::Duration;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
@@ -116,7 +115,7 @@ fn receive(
 ) {
     match &mut client.transport {
         Transport::Udp(connection) => connection.receive(time.delta()),
-        Transport::Local(client) => client.update(time.delta()),
+        Transport::Local(client) => client.receive(time.delta()),
         #[cfg(feature = "renet")]
         Transport::Renet(mirror) => with_renet(renet, |renet| mirror.receive(time.delta(), renet)),
     }
@@ -125,7 +124,7 @@ fn receive(
 fn send(mut client: ResMut<MusterClient>, #[cfg(feature = "renet")] renet: Option<ResMut<RenetClient>>) {
     match &mut client.transport {
         Transport::Udp(connection) => connection.send(),
-        Transport::Local(client) => client.update(Duration::ZERO),
+        Transport::Local(client) => client.send(),
         #[cfg(feature = "renet")]
         Transport::Renet(mirror) => with_renet(renet, |renet| mirror.send(renet)),
     }

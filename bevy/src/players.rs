@@ -3,7 +3,7 @@
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use muster_shared::{IndexMap, Key, Record, Tick};
+use muster_shared::{IndexMap, Key, Record};
 
 /// The entity of one record. It lives as long as the seat, through drops and reconnects, and takes its
 /// descendants with it. It has no transform: that belongs to a [`Body`](crate::Body) under it.
@@ -41,8 +41,8 @@ pub struct Players {
 #[derive(Debug)]
 pub(crate) struct Seat {
     pub entity: Entity,
-    /// Tells a new seat under the same key from this one, when the events that said so were missed.
-    pub joined_tick: Tick,
+    /// Tells a new seat under the same key from this one.
+    pub number: Option<u64>,
 }
 
 impl Players {

@@ -1,10 +1,9 @@
 //! Keeps one entity for each record.
 
-use std::collections::BTreeSet;
 use std::mem;
 
 use bevy_ecs::prelude::*;
-use muster_shared::{Event, Key, Roster};
+use muster_shared::{Event, Roster};
 
 use crate::players::Seat;
 use crate::roster::Identity;
@@ -15,16 +14,11 @@ use crate::{CurrentRoster, LocalPlayer, Player, Players, binding};
 pub(crate) struct Backlog {
     /// The resource that they were made from.
     source: Option<Identity>,
-    /// The roster alone cannot show a seat that was removed and taken again within one tick.
-    removed: BTreeSet<Key>,
     seats_changed: bool,
 }
 
 impl Backlog {
     pub fn note(&mut self, event: &Event) {
-        if let Event::Removed { key, .. } = event {
-            self.removed.insert(key.clone());
-        }
         self.seats_changed |=
             matches!(event, Event::Joined { .. } | Event::Removed { .. } | Event::Missed { .. });
     }
@@ -38,14 +32,13 @@ pub(crate) fn reconcile(
     mut commands: Commands,
 ) {
     let source = roster.source().map(|(identity, _)| identity.clone());
-    let past = mem::replace(&mut *backlog, Backlog { source, ..Backlog::default() });
+    let past = mem::replace(&mut *backlog, Backlog { source, seats_changed: false });
     let is_same_match = past.source == backlog.source;
 
     if !is_same_match || past.seats_changed || players.seats.len() != roster.len() {
-        let gone = players.seats.extract_if(.., |key, seat| {
-            let is_seated = roster.get(key).is_some_and(|record| record.joined_tick == seat.joined_tick);
-            !(is_same_match && is_seated) || past.removed.contains(key)
-        });
+        let gone = players
+            .seats
+            .extract_if(.., |key, seat| !is_same_match || roster.seat_number(key) != seat.number);
         let gone: Vec<_> = gone.map(|(_, seat)| seat.entity).collect();
         commands.queue(move |world: &mut World| despawn(world, &gone));
         spawn_missing(&roster, &mut players, &mut commands);
@@ -71,7 +64,7 @@ fn spawn_missing(roster: &Roster, players: &mut Players, commands: &mut Commands
                 Some(me) if me.key == record.key => commands.spawn((Player::new(record), LocalPlayer)).id(),
                 _ => commands.spawn(Player::new(record)).id(),
             };
-            Seat { entity, joined_tick: record.joined_tick }
+            Seat { entity, number: roster.seat_number(&record.key) }
         });
     }
 }

@@ -37,8 +37,14 @@ impl LocalClient {
         self.follower.mirror_mut()
     }
 
-    /// Applies what the server has sent, and sends requests. Call it once a tick.
+    /// [`Self::receive`], then [`Self::send`].
     pub fn update(&mut self, dt: Duration) {
+        self.receive(dt);
+        self.send();
+    }
+
+    /// Moves time on, and applies what the server has sent.
+    pub fn receive(&mut self, dt: Duration) {
         self.follower.advance(dt);
         let is_gone = loop {
             match self.link.try_recv() {
@@ -46,11 +52,15 @@ impl LocalClient {
                 Err(error) => break error.is_disconnected(),
             }
         };
-        // Silence means nothing here: the server may only be paused.
-        self.follower.transmit(|packet| self.link.send(packet));
         if let Some(reason) = self.follower.farewell().or(is_gone.then_some(Refusal::Disconnected)) {
             self.follower.drop_session();
             self.mirror_mut().end(reason);
         }
+    }
+
+    /// Sends requests.
+    pub fn send(&mut self) {
+        // Silence ends nothing here: the server may only be paused.
+        self.follower.transmit(|packet| self.link.send(packet));
     }
 }

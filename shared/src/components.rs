@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 
-use crate::{Key, Record, Refusal, Roster, Tick};
+use crate::{Key, Record, Refusal, Roster};
 
 /// Something that belongs to one player, such as a controller or an animation driver.
 pub trait PlayerComponent: Any {
@@ -21,8 +21,8 @@ pub trait PlayerComponent: Any {
 
 struct Attached {
     component: Box<dyn PlayerComponent>,
-    /// The join tick of the record that it is bound to, which tells a new seat from the old.
-    bound: Option<Tick>,
+    /// The number of the seat that it is bound to.
+    bound: Option<u64>,
 }
 
 impl Attached {
@@ -33,18 +33,14 @@ impl Attached {
     }
 
     /// Binds or unbinds as the record calls for, and says whether the component is still wanted.
-    fn follow(&mut self, key: &Key, record: Option<&Record>) -> bool {
-        match (self.bound, record) {
-            (None, None) => {}
-            (None, Some(record)) => {
-                self.bound = Some(record.joined_tick);
-                self.component.on_bound(record);
-            }
-            (Some(joined), Some(record)) if joined == record.joined_tick => {}
-            (Some(_), _) => {
-                self.unbind(key);
-                return false;
-            }
+    fn follow(&mut self, key: &Key, roster: &Roster) -> bool {
+        let seat = roster.seat_number(key);
+        if self.bound.is_some() && self.bound != seat {
+            self.unbind(key);
+            return false;
+        }
+        if let (None, Some(record)) = (std::mem::replace(&mut self.bound, seat), roster.get(key)) {
+            self.component.on_bound(record);
         }
         true
     }
@@ -93,7 +89,7 @@ impl Components {
     /// Binds the components whose records have appeared, and unbinds those whose records have gone.
     pub fn sync(&mut self, roster: &Roster) {
         self.players.retain(|key, all| {
-            all.retain_mut(|attached| attached.follow(key, roster.get(key)));
+            all.retain_mut(|attached| attached.follow(key, roster));
             !all.is_empty()
         });
     }

@@ -28,6 +28,8 @@ pub const OBJECTS: usize = 16_384;
 pub const ROSTER_BYTES: usize = 8 * 1024 * 1024;
 /// Bytes in a snapshot or a frame, once inflated. Any roster fits.
 pub const UPDATE_BYTES: usize = ROSTER_BYTES + 1024 * 1024;
+/// Joins, drops, removals and changes of side in one frame. More are sent as a snapshot.
+pub const CHANGES_PER_TICK: usize = 65_536;
 /// Bytes in a game's own request.
 pub const ASK_BYTES: usize = 8 * 1024;
 /// Requests a second from one client, which may also save up two seconds' worth.

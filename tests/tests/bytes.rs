@@ -1,6 +1,5 @@
 //! What the benchmark's workloads cost on the wire. The simulated network makes the counts exact, so any
-//! change to them shows here. Each is also held to its target; the test of a target that is not met yet is
-//! ignored, and `--ignored` runs it.
+//! change to them shows here. Each is also held to its target.
 
 use std::time::Duration;
 
@@ -135,14 +134,10 @@ fn an_idle_match_sends_only_heartbeats() {
 }
 
 #[test]
-fn a_match_of_64_costs_what_it_did() {
-    assert_eq!(match_bytes(64, 64, 20), 3_499_866);
-}
-
-#[test]
-#[ignore = "the target is not met yet"]
 fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
-    assert_meets(2_700, match_bytes(64, 64, 20).div_ceil(64 * 20));
+    let bytes = match_bytes(64, 64, 20);
+    assert_meets(2_700, bytes.div_ceil(64 * 20));
+    assert_eq!(bytes, 3_389_649);
 }
 
 /// A client's traffic does not depend on how many of the other players have a connection.
@@ -150,39 +145,29 @@ fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
 fn a_match_of_1000_costs_each_client_at_most_7400_bytes_a_second() {
     let bytes = match_bytes(1000, 20, 5);
     assert_meets(7_400, bytes.div_ceil(20 * 5));
-    assert_eq!(bytes, 659_833);
+    assert_eq!(bytes, 647_786);
 }
 
 #[test]
-fn joining_64_players_costs_what_it_did() {
-    assert_eq!(roster_bytes(64), 2_614);
-}
-
-#[test]
-#[ignore = "the target is not met yet"]
 fn joining_64_players_costs_at_most_2600_bytes() {
-    assert_meets(2_600, roster_bytes(64));
+    let bytes = roster_bytes(64);
+    assert_meets(2_600, bytes);
+    assert_eq!(bytes, 2_539);
 }
 
 #[test]
 fn joining_1000_players_costs_at_most_38000_bytes() {
     let bytes = roster_bytes(1000);
     assert_meets(38_000, bytes);
-    assert_eq!(bytes, 34_722);
+    assert_eq!(bytes, 34_654);
 }
 
 #[test]
-fn a_lossy_match_costs_each_client_at_most_5000_bytes_a_second() {
+fn a_lossy_match_has_a_p99_of_four_ticks_on_at_most_5000_bytes_a_second() {
     let (bytes, p99_ticks) = lossy_bytes_and_p99();
     assert_meets(5_000, bytes.div_ceil(64 * 20));
-    assert_eq!((bytes, p99_ticks), (5_075_383, 6));
-}
-
-#[test]
-#[ignore = "the target is not met yet"]
-fn under_loss_all_but_one_change_in_a_hundred_show_within_four_ticks() {
-    let (_, p99_ticks) = lossy_bytes_and_p99();
     assert_meets(4, p99_ticks);
+    assert_eq!((bytes, p99_ticks), (5_586_750, 4));
 }
 
 #[test]

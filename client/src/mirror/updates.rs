@@ -26,7 +26,7 @@ impl Mirror {
         }
         self.state = State::Synced;
         self.events.push(Event::Synced);
-        self.roster.report_differences(&old, |event| self.events.push(event));
+        self.roster.succeed(&old, |event| self.events.push(event));
         self.finish(tick, Some(private.view.unwrap_or_default()));
         Ok(())
     }

@@ -5,6 +5,8 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use muster_shared::wire::View;
 use muster_shared::{Event, Key, Pose, Refusal, Slot};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 
 use super::Authority;
 use super::seats::Order;
@@ -111,7 +113,8 @@ impl Authority {
     fn step(&mut self, viewer: &str, direction: Direction) -> Result<(), Refusal> {
         let slot = self.find(viewer)?;
         let viewer = self.viewer(slot)?;
-        let target = self.neighbour(slot, viewer, direction);
+        let from = self.seats[self.seats[slot].camera.target.unwrap_or(slot)].order;
+        let target = self.neighbour(from, viewer, direction);
         if target.is_none() {
             // Unless nobody is alive, there is a reason to give.
             let mut inhabited =
@@ -123,13 +126,26 @@ impl Authority {
         Ok(())
     }
 
-    /// The permitted target that is nearest to the last one. A viewer without one starts from its own
-    /// place in the order, which spreads viewers over the targets.
-    fn neighbour(&self, slot: Slot, viewer: Viewer, direction: Direction) -> Option<Slot> {
-        let from = self.seats[self.seats[slot].camera.target.unwrap_or(slot)].order;
-        let sides =
-            self.census.living.iter().enumerate().filter(|(side, _)| self.check_side(viewer, *side).is_ok());
-        let nearest = sides.filter_map(|(_, living)| match direction {
+    fn permitted_sides(&self, viewer: Viewer) -> impl Iterator<Item = &BTreeMap<Order, Slot>> {
+        let sides = self.census.living.iter().enumerate();
+        sides.filter(move |(side, _)| self.check_side(viewer, *side).is_ok()).map(|(_, living)| living)
+    }
+
+    /// A permitted target for a viewer who has not chosen one. Viewers are scattered: if they all went
+    /// to the next in order, a side dying one by one would move an ever larger crowd each time.
+    fn any_target(&self, slot: Slot, viewer: Viewer) -> Option<Slot> {
+        let ends = self
+            .permitted_sides(viewer)
+            .filter_map(|living| living.keys().next().zip(living.keys().next_back()));
+        let (first, last) = ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let seat = &self.seats[slot];
+        let scatter = Pcg64Mcg::seed_from_u64(seat.order << 8 | u64::from(seat.camera.cut)).next_u64();
+        self.neighbour(first - 1 + scatter % (last - first + 1), viewer, Direction::Next)
+    }
+
+    /// The permitted target that is nearest to a place in the join order.
+    fn neighbour(&self, from: Order, viewer: Viewer, direction: Direction) -> Option<Slot> {
+        let nearest = self.permitted_sides(viewer).filter_map(|living| match direction {
             Direction::Next => living.range((Excluded(from), Unbounded)).next().or(living.first_key_value()),
             Direction::Previous => living.range(..from).next_back().or(living.last_key_value()),
         });
@@ -163,14 +179,14 @@ impl Authority {
         }
     }
 
-    /// Puts one camera right: off, still on its target, or on the next that is permitted.
+    /// Puts one camera right: off, still on its target, or on another that is permitted.
     fn review(&mut self, slot: Slot) {
         let seat = &self.seats[slot];
         let wants = |_: &Viewer| seat.camera.wish.unwrap_or(!self.record(slot).bot);
         let viewer = self.viewer(slot).ok().filter(wants);
         let target = viewer.and_then(|viewer| {
             let kept = seat.camera.target.filter(|target| self.check_target(viewer, *target).is_ok());
-            kept.or_else(|| self.neighbour(slot, viewer, Direction::Next))
+            kept.or_else(|| self.any_target(slot, viewer))
         });
         match viewer {
             Some(_) => self.cameras.running.insert(seat.order, slot),

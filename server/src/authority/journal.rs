@@ -6,8 +6,7 @@ use muster_shared::{
     Audience, Change, Event, Field, Label, PeerId, Refusal, RequestId, Slot, TeamId, limits,
 };
 
-/// More changes than this between two frames are cheaper to send as a snapshot.
-const CHANGES: usize = 4 * limits::RECORDS;
+/// More fields of one record than this between two frames are sent as a snapshot.
 const FIELDS_OF_ONE: usize = 3 * limits::META_FIELDS;
 
 /// Which fields of a record to send. Their values are read when the frame is made, so that only the
@@ -53,7 +52,7 @@ impl Journal {
             }
             _ => {}
         }
-        push_within(&mut self.changes, change, CHANGES, &mut self.overflowed);
+        push_within(&mut self.changes, change, limits::CHANGES_PER_TICK, &mut self.overflowed);
     }
 
     pub fn note_field(&mut self, slot: Slot, field: &Field, audience_before: Option<Audience>) {

@@ -101,6 +101,9 @@ impl Replicator {
         let slot = self.authority.admit(&applicant.join, applicant.shown)?;
         applicant.offer.iter().for_each(|offer| self.authority.set_pass(slot, offer.pass));
         let peer = applicant.join.peer;
+        if peer.is_some_and(|peer| self.local_links.contains_key(&peer)) {
+            self.authority.set_local(&applicant.join.key)?;
+        }
         session.stage = Stage::Seated { slot, feed: Feed::Unsaved };
         match &mut self.unsaved {
             Some(unsaved) => unsaved.extend(peer),

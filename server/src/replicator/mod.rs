@@ -98,8 +98,6 @@ impl Replicator {
         self.locals_so_far += 1;
         // From the top down, where no transport that counts its clients will reach.
         let peer = PeerId(u64::MAX - self.locals_so_far);
-        // A key that is not valid is refused to the client, with the reason.
-        let _ = self.authority.set_local(&join.key);
         self.open(peer, join);
         self.local_links.insert(peer, ours);
         theirs
@@ -239,10 +237,13 @@ impl Replicator {
 
     fn end_overdue_sessions(&mut self) {
         let timeout = self.terms.timeout();
-        // A listen server's own player may be paused in a debugger, and is not gone.
-        let is_over = |peer, session: &Session| {
-            session.is_over(self.now)
-                || (session.link.silence(self.now) > timeout && !self.local_links.contains_key(peer))
+        // A listen server's own player may only be paused, and needs no goodbye repeated.
+        let is_over = |peer, session: &Session| match self.local_links.contains_key(peer) {
+            true => {
+                matches!(session.stage, Stage::Parting)
+                    && (!session.link.has_unsent() || session.is_over(self.now))
+            }
+            false => session.is_over(self.now) || session.link.silence(self.now) > timeout,
         };
         let over: Vec<PeerId> = self
             .sessions

@@ -153,12 +153,12 @@ impl<'a> FrameParts<'a> {
         let (roster, tick) = (authority.roster(), authority.tick());
         let mut sorter = Sorter::default();
         journal.rows.iter().for_each(|(slot, marks)| sorter.add_row(roster, *slot, marks));
-        let match_meta = match_meta(roster, journal);
-        let changes = journal.changes.iter().chain(&match_meta);
+        let changes: Vec<Change> =
+            journal.changes.iter().cloned().chain(match_meta(roster, journal)).collect();
 
-        let is_news = changes.clone().next().is_some() || !sorter.public.is_empty();
+        let is_news = !changes.is_empty() || !sorter.public.is_empty();
         let public =
-            if is_news { frames.frame(tick, changes, sorter.public) } else { frames.empty_frame(tick) };
+            if is_news { frames.frame(tick, &changes, sorter.public) } else { frames.empty_frame(tick) };
         let sides: BTreeMap<_, _> =
             sorter.sides.into_iter().map(|(side, edits)| (side, encode(edits))).collect();
         let fits = sides.values().chain([&public]).all(|section| section.len() <= limits::UPDATE_BYTES);

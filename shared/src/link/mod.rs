@@ -79,6 +79,11 @@ impl Link {
         self.sender.is_drained()
     }
 
+    /// Whether some of the stream has not left even once.
+    pub fn has_unsent(&self) -> bool {
+        self.sender.has_unsent()
+    }
+
     /// Queues a message that starts with its length, as [`wire`](crate::wire) makes them.
     pub fn push(&mut self, message: Bytes) {
         self.sender.push(message);
@@ -92,7 +97,7 @@ impl Link {
 
     /// Whether the next packet would be sent only to say that this end is still here.
     pub fn is_heartbeat_due(&self, now: Duration) -> bool {
-        now >= self.acked_at + self.heartbeat && self.aside.is_empty() && !self.sender.has_unsent()
+        now >= self.acked_at + self.heartbeat && self.aside.is_empty() && !self.has_unsent()
     }
 
     /// Makes the next poll acknowledge what has arrived.

@@ -16,8 +16,8 @@ const MESSAGES: usize = 1024;
 const ASK_BYTES: u64 = 8 * 1024;
 /// The most of what was sent before that a packet repeats unasked.
 const REPEAT_BYTES: u64 = 256;
-/// On a lossy path the last data is repeated this soon if no packet has followed it: two ticks at 60 Hz.
-const ECHO_AFTER: Duration = Duration::from_millis(30);
+/// On a lossy path the last data is repeated this soon if no packet has followed it: the next tick.
+const ECHO_AFTER: Duration = Duration::from_millis(10);
 /// A lost last packet leaves no gap to report, so it is repeated until it is acknowledged.
 const PROBE_AFTER: Duration = Duration::from_millis(100);
 const PROBE_AT_LEAST_EVERY: Duration = Duration::from_millis(400);

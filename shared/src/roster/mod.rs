@@ -76,6 +76,12 @@ impl Roster {
         self.get(self.local.as_ref()?)
     }
 
+    /// A number that stays with a seat through drops and resyncs, and is new when its key leaves and
+    /// joins again. Each roster counts for itself.
+    pub fn seat_number(&self, key: &str) -> Option<u64> {
+        self.rows.number(key)
+    }
+
     /// Every record, held seats included, in join order.
     pub fn iter(&self) -> impl Iterator<Item = &Record> {
         self.slots().map(|(_, record)| record)

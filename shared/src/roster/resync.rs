@@ -5,13 +5,16 @@ use crate::{Event, Field, Record, Removal, TeamReason};
 
 #[doc(hidden)]
 impl Roster {
-    /// Reports each difference from `old` once.
-    pub fn report_differences(&self, old: &Roster, mut report: impl FnMut(Event)) {
-        for record in old.iter().filter(|record| self.same_seat(record).is_none()) {
+    /// Carries on from `old`, and reports each difference from it once.
+    pub fn succeed(&mut self, old: &Roster, mut report: impl FnMut(Event)) {
+        // A key that left and joined again has another seat.
+        self.rows.renumber_after(&old.rows, |a, b| (a.joined_tick, a.bot) == (b.joined_tick, b.bot));
+        let is_in_both = |key: &str| self.seat_number(key) == old.seat_number(key);
+        for record in old.iter().filter(|record| !is_in_both(&record.key)) {
             report(Event::Removed { key: record.key.clone(), reason: Removal::Unknown });
         }
         for record in self.iter() {
-            match old.same_seat(record) {
+            match old.get(&record.key).filter(|_| is_in_both(&record.key)) {
                 Some(before) => report_record(before, record, &mut report),
                 None => report(Event::Joined { key: record.key.clone() }),
             }
@@ -29,11 +32,6 @@ impl Roster {
         for (object, team) in self.objects().filter(|(object, team)| old.objects.get(object) != Some(team)) {
             report(Event::ObjectChanged { object, team: Some(team.clone()) });
         }
-    }
-
-    /// A key that left and joined again has another seat.
-    fn same_seat(&self, record: &Record) -> Option<&Record> {
-        self.get(&record.key).filter(|own| (own.joined_tick, own.bot) == (record.joined_tick, record.bot))
     }
 }
 

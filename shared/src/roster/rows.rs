@@ -5,6 +5,8 @@ use crate::{HashMap, Key, PeerId, Record, Slot};
 #[derive(Clone, Debug)]
 struct Row {
     record: Record,
+    /// See [`Roster::seat_number`](super::Roster::seat_number).
+    number: u64,
     earlier: Option<Slot>,
     later: Option<Slot>,
 }
@@ -14,6 +16,7 @@ pub(super) struct Rows {
     rows: Vec<Option<Row>>,
     first: Option<Slot>,
     last: Option<Slot>,
+    numbered: u64,
     pub by_key: HashMap<Key, Slot>,
     pub by_peer: HashMap<PeerId, Slot>,
 }
@@ -29,6 +32,20 @@ impl Rows {
 
     pub fn get(&self, slot: Slot) -> Option<&Record> {
         self.row(slot).map(|row| &row.record)
+    }
+
+    pub fn number(&self, key: &str) -> Option<u64> {
+        self.row(*self.by_key.get(key)?).map(|row| row.number)
+    }
+
+    /// Takes over the numbers of the seats that are in `old` too, and gives the others new ones.
+    pub fn renumber_after(&mut self, old: &Rows, is_same_seat: impl Fn(&Record, &Record) -> bool) {
+        for row in self.rows.iter_mut().flatten() {
+            let before = old.by_key.get(&row.record.key).and_then(|slot| old.row(*slot));
+            let kept = before.filter(|before| is_same_seat(&before.record, &row.record));
+            row.number = kept.map_or(old.numbered + row.number, |before| before.number);
+        }
+        self.numbered += old.numbered;
     }
 
     /// The key and the peer are indexed, and must not be changed through this.
@@ -61,12 +78,14 @@ impl Rows {
         if self.rows.len() <= slot.index() {
             self.rows.resize_with(slot.index() + 1, || None);
         }
-        self.rows[slot.index()] = Some(Row { record, earlier: self.last.replace(slot), later: None });
+        self.numbered += 1;
+        self.rows[slot.index()] =
+            Some(Row { record, number: self.numbered, earlier: self.last.replace(slot), later: None });
     }
 
     pub fn remove(&mut self, slot: Slot) -> Option<Record> {
         self.set_peer(slot, None);
-        let Row { record, earlier, later } = self.rows.get_mut(slot.index())?.take()?;
+        let Row { record, earlier, later, .. } = self.rows.get_mut(slot.index())?.take()?;
         match self.row_mut(earlier) {
             Some(row) => row.later = later,
             None => self.first = later,

@@ -1,6 +1,7 @@
 //! The bytes, as `docs/wire-format.md` specifies them. This is the only module that uses bincode.
 
 mod aside;
+mod compression;
 mod message;
 mod primitives;
 mod rows;

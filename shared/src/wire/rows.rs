@@ -131,7 +131,7 @@ fn edit_of(tag: u64, name: Option<&Label>, cell: Cell) -> Option<Edit> {
 
 /// Reads a table of edits onto the end of `edits`.
 pub(super) fn read_edits(
-    reader: &mut Reader,
+    reader: Reader,
     labels: &mut LabelReader,
     edits: &mut Vec<(Slot, Edit)>,
 ) -> Result<(), Malformed> {
@@ -142,7 +142,7 @@ pub(super) fn read_edits(
 }
 
 /// Reads a table of whole records. A field that is missing has its default; only the key must be there.
-pub(super) fn read_records(reader: &mut Reader) -> Result<Vec<(Slot, Record)>, Malformed> {
+pub(super) fn read_records(reader: Reader) -> Result<Vec<(Slot, Record)>, Malformed> {
     const INVALID: Malformed = Malformed("a record has no valid key, side or slot");
     let no_key = Key::new("?").map_err(|_| INVALID)?;
     let mut rows: Vec<(Slot, Record, bool)> = Vec::new();
@@ -190,7 +190,7 @@ pub fn encode_row(record: &Record) -> Vec<u8> {
 
 /// Reads [`encode_row`], from this release or any other.
 pub fn decode_row(bytes: &[u8]) -> Result<Record, Malformed> {
-    let row = read_records(&mut Reader(bytes))?.pop();
+    let row = read_records(Reader(bytes))?.pop();
     row.map(|(_, record)| record).ok_or(Malformed("a row is empty"))
 }
 
@@ -221,8 +221,8 @@ pub(crate) mod as_meta {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Fields, D::Error> {
-        let (mut reader, mut edits) = (Reader(Deserialize::deserialize(deserializer)?), Vec::new());
-        read_edits(&mut reader, &mut LabelReader::default(), &mut edits).map_err(de::Error::custom)?;
+        let (reader, mut edits) = (Reader(Deserialize::deserialize(deserializer)?), Vec::new());
+        read_edits(reader, &mut LabelReader::default(), &mut edits).map_err(de::Error::custom)?;
         let fields = edits.into_iter().filter_map(|(_, edit)| match edit {
             Edit::Meta(name, entry) => Some((name, entry)),
             _ => None,

@@ -4,6 +4,8 @@
 //! snapshot compresses well. A column says what kind its values are, so a reader can step over one
 //! whose tag it does not know.
 
+use std::ops::Range;
+
 use super::{Malformed, Reader, put_sized, put_varint};
 use crate::{HashMap, IndexMap, Label, limits};
 
@@ -132,12 +134,18 @@ impl<'a> Table<'a> {
         column.cells.push(cell);
     }
 
-    /// Writes the table. `column_ends` is told the length of `out` after each column.
-    pub fn write(mut self, out: &mut Vec<u8>, labels: &mut LabelWriter, mut column_ends: impl FnMut(usize)) {
+    /// Writes the table, which must be the last thing in its message. `note_column` is told where each
+    /// column is in `out`.
+    pub fn write(
+        mut self,
+        out: &mut Vec<u8>,
+        labels: &mut LabelWriter,
+        mut note_column: impl FnMut(Range<usize>),
+    ) {
         self.columns.sort_unstable_keys();
-        put_varint(out, self.columns.len() as u64);
         let mut previous_rows: &[u16] = &[];
         for (&(tag, name, kind), column) in &self.columns {
+            let start = out.len();
             put_varint(out, tag * KINDS + kind);
             if tag < NAMED_TAGS {
                 labels.write(out, name);
@@ -145,7 +153,7 @@ impl<'a> Table<'a> {
             write_rows(out, &column.rows, previous_rows);
             previous_rows = &column.rows;
             column.cells.iter().for_each(|cell| cell.write(out, labels));
-            column_ends(out.len());
+            note_column(start..out.len());
         }
     }
 }
@@ -181,12 +189,13 @@ fn read_rows(reader: &mut Reader, rows: &mut Vec<u16>) -> Result<(), Malformed> 
 
 /// Reads a table, handing over the row, tag, name and value of each cell of a kind that it knows.
 pub(super) fn read_table(
-    reader: &mut Reader,
+    mut reader: Reader,
     labels: &mut LabelReader,
     mut each: impl FnMut(u16, u64, Option<&Label>, Cell) -> Result<(), Malformed>,
 ) -> Result<(), Malformed> {
     let (mut rows, mut cells) = (Vec::new(), 0);
-    for _ in 0..reader.varint()? {
+    let reader = &mut reader;
+    while !reader.is_empty() {
         let header = reader.varint()?;
         let (tag, kind) = (header / KINDS, header % KINDS);
         let name = (tag < NAMED_TAGS).then(|| labels.read(reader)).transpose()?;

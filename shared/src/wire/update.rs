@@ -1,16 +1,13 @@
 //! Snapshots and frames: the messages that carry the roster.
 
-use std::io::{Read, Write};
+use std::ops::Range;
 
 use bytes::Bytes;
-use flate2::Compression;
-use flate2::read::DeflateDecoder;
-use flate2::write::DeflateEncoder;
 
 use super::primitives::framed;
 use super::rows::{read_edits, read_records};
 use super::table::{LabelReader, LabelWriter};
-use super::{Control, Edits, Malformed, Reader, View, decode, encode, put_sized, put_varint};
+use super::{Control, Edits, Malformed, Reader, View, compression, decode, encode, put_sized, put_varint};
 use crate::{Audience, Change, Edit, Roster, Slot, Tick, limits};
 
 // Kinds below these belong to `Control`.
@@ -19,11 +16,9 @@ const FRAME: u8 = 65;
 /// A frame before which the list of labels is emptied.
 const FRESH_FRAME: u8 = 66;
 const PRIVATE: u8 = 67;
-
-/// A frame's tick is written modulo this, in one byte, when the last public frame is nearer than that.
-const TICK_MODULUS: u64 = 250;
-/// A stretch of a snapshot that is long enough to repay a Huffman table of its own.
-const BLOCK_BYTES: usize = 400;
+/// The commonest frame has only edits, and comes soon after the last. Its kind is this plus its tick
+/// modulo this, which saves it every other byte of header.
+const SHORT_FRAME: u8 = 128;
 
 /// A whole roster as bytes, with or without its private metadata.
 pub fn encode_roster(roster: &Roster, include: fn(Audience) -> bool) -> Vec<u8> {
@@ -36,59 +31,61 @@ fn write_roster(
     out: &mut Vec<u8>,
     roster: &Roster,
     include: fn(Audience) -> bool,
-    column_ends: impl FnMut(usize),
+    note_column: impl FnMut(Range<usize>),
 ) {
     put_sized(out, &encode(roster.teams()));
+    let meta = roster.meta().iter().filter(|(_, entry)| include(entry.audience));
+    let meta = Change::MatchMeta(meta.map(|(name, entry)| (name.clone(), Some(entry.clone()))).collect());
+    let objects = roster.objects().map(|(object, team)| Change::Object(object, Some(team.clone())));
+    write_changes(out, &[Change::Round(roster.round()), meta].into_iter().chain(objects).collect::<Vec<_>>());
+
     let mut rows = Edits::default();
     for (position, (slot, record)) in roster.slots().enumerate() {
         rows.record(position as u16, slot, record, include);
     }
-    rows.0.write(out, &mut LabelWriter::default(), column_ends);
-
-    let meta = roster.meta().iter().filter(|(_, entry)| include(entry.audience));
-    let meta = Change::MatchMeta(meta.map(|(name, entry)| (name.clone(), Some(entry.clone()))).collect());
-    let objects = roster.objects().map(|(object, team)| Change::Object(object, Some(team.clone())));
-    for change in [Change::Round(roster.round()), meta].into_iter().chain(objects) {
-        put_sized(out, &encode(&change));
-    }
+    rows.0.write(out, &mut LabelWriter::default(), note_column);
 }
 
 /// Reads [`encode_roster`].
 pub fn decode_roster(bytes: &[u8]) -> Result<Roster, Malformed> {
     let mut reader = Reader(bytes);
     let mut roster = Roster::new(decode(reader.sized()?)?);
-    for (slot, record) in read_records(&mut reader)? {
-        roster.apply(Change::Join(slot, Box::new(record)))?;
-    }
-    while !reader.is_empty() {
-        roster.apply(decode(reader.sized()?)?)?;
+    let changes = read_changes(&mut reader)?;
+    let joins = read_records(reader)?.into_iter().map(|(slot, record)| Change::Join(slot, Box::new(record)));
+    for change in changes.into_iter().chain(joins) {
+        roster.apply(change)?;
     }
     roster.check_limits()?;
     Ok(roster)
 }
 
+fn write_changes(out: &mut Vec<u8>, changes: &[Change]) {
+    put_varint(out, changes.len() as u64);
+    changes.iter().for_each(|change| put_sized(out, &encode(change)));
+}
+
+fn read_changes(reader: &mut Reader) -> Result<Vec<Change>, Malformed> {
+    match reader.varint()? {
+        count if count > 2 * limits::CHANGES_PER_TICK as u64 => {
+            Err(Malformed("an update has too many changes"))
+        }
+        count => (0..count).map(|_| decode(reader.sized()?)).collect(),
+    }
+}
+
 /// The public part of a roster, compressed, as a message.
 pub fn snapshot(roster: &Roster, tick: Tick) -> Bytes {
-    let (mut plain, mut block_ends) = (Vec::new(), vec![0]);
+    let (mut plain, mut columns) = (Vec::new(), Vec::new());
     put_varint(&mut plain, tick.0);
     write_roster(
         &mut plain,
         roster,
         |audience| audience == Audience::Everybody,
-        |end| {
-            if block_ends.last().is_some_and(|last| end - last >= BLOCK_BYTES) {
-                block_ends.push(end);
-            }
-        },
+        |column| columns.push(column),
     );
-    block_ends.push(plain.len());
-
-    // Keys, names and peers have little in common, so each column gets its own deflate block.
-    let mut deflate = DeflateEncoder::new(vec![SNAPSHOT], Compression::new(3));
-    let blocks = block_ends.windows(2).map(|ends| &plain[ends[0]..ends[1]]);
-    let written =
-        blocks.into_iter().try_for_each(|block| deflate.write_all(block).and_then(|()| deflate.flush()));
-    framed(&written.and_then(|()| deflate.finish()).expect("a vector takes every write"))
+    let mut out = vec![SNAPSHOT];
+    compression::deflate(&plain, &columns, &mut out);
+    framed(&out)
 }
 
 /// Fields for some clients only, which they apply together with the next frame or snapshot. Their
@@ -114,32 +111,28 @@ impl FrameEncoder {
     }
 
     /// A tick's public changes.
-    pub fn frame<'a>(
-        &mut self,
-        tick: Tick,
-        changes: impl IntoIterator<Item = &'a Change>,
-        edits: Edits,
-    ) -> Bytes {
+    pub fn frame(&mut self, tick: Tick, changes: &[Change], edits: Edits) -> Bytes {
         self.labels.take_if(|labels| labels.is_full());
-        let mut out = self.header(if self.labels.is_some() { FRAME } else { FRESH_FRAME }, tick);
+        let mut out = self.header(if self.labels.is_some() { FRAME } else { FRESH_FRAME }, tick, changes);
         edits.0.write(&mut out, self.labels.get_or_insert_default(), |_| {});
-        changes.into_iter().for_each(|change| put_sized(&mut out, &encode(change)));
         self.last_tick = tick;
         framed(&out)
     }
 
     /// A frame without public changes, for the clients that have private ones.
     pub fn empty_frame(&self, tick: Tick) -> Bytes {
-        let mut out = self.header(FRAME, tick);
-        Edits::default().write_alone(&mut out);
-        framed(&out)
+        framed(&self.header(FRAME, tick, &[]))
     }
 
-    fn header(&self, kind: u8, tick: Tick) -> Vec<u8> {
+    fn header(&self, kind: u8, tick: Tick, changes: &[Change]) -> Vec<u8> {
         let mut out = Vec::with_capacity(128);
-        out.push(kind);
-        let is_near = tick.since(self.last_tick) < TICK_MODULUS;
-        put_varint(&mut out, if is_near { tick.0 % TICK_MODULUS } else { (tick + TICK_MODULUS).0 });
+        if kind == FRAME && changes.is_empty() && tick.since(self.last_tick) < SHORT_FRAME.into() {
+            out.push(SHORT_FRAME + tick.0 as u8 % SHORT_FRAME);
+        } else {
+            out.push(kind);
+            put_varint(&mut out, tick.0);
+            write_changes(&mut out, changes);
+        }
         out
     }
 }
@@ -198,13 +191,18 @@ impl Decoder {
                 if kind == FRESH_FRAME {
                     self.labels = LabelReader::default();
                 }
-                self.frame(reader).map(Some)
+                let (tick, changes) = (Tick(reader.varint()?), read_changes(&mut reader)?);
+                self.frame(tick, changes, reader).map(Some)
+            }
+            kind @ SHORT_FRAME.. => {
+                let since = kind.wrapping_sub(self.last_tick.0 as u8) % SHORT_FRAME;
+                self.frame(self.last_tick + since.into(), Vec::new(), reader).map(Some)
             }
             PRIVATE if self.private.edits.len() > limits::ROSTER_BYTES / 8 => {
                 Err(Malformed("too many private fields"))
             }
             PRIVATE => {
-                read_edits(&mut reader, &mut LabelReader::default(), &mut self.private.edits).map(|()| None)
+                read_edits(reader, &mut LabelReader::default(), &mut self.private.edits).map(|()| None)
             }
             _ => Ok(match decode(message)? {
                 Control::View(view) => {
@@ -218,33 +216,17 @@ impl Decoder {
     }
 
     fn snapshot(&mut self, deflated: &[u8]) -> Result<Downstream, Malformed> {
-        let mut plain = Vec::new();
-        let inflated =
-            DeflateDecoder::new(deflated).take(limits::UPDATE_BYTES as u64 + 1).read_to_end(&mut plain);
-        if !inflated.is_ok_and(|len| len <= limits::UPDATE_BYTES) {
-            return Err(Malformed("a snapshot does not inflate within the limit"));
-        }
+        let plain = compression::inflate(deflated)?;
         let mut reader = Reader(&plain);
         self.last_tick = Tick(reader.varint()?);
         let roster = Box::new(decode_roster(reader.0)?);
         Ok(Downstream::Snapshot { tick: self.last_tick, roster, private: std::mem::take(&mut self.private) })
     }
 
-    fn frame(&mut self, mut reader: Reader) -> Result<Downstream, Malformed> {
-        self.last_tick = match reader.varint()? {
-            whole @ TICK_MODULUS.. => Tick(whole - TICK_MODULUS),
-            low => self.last_tick + (low + TICK_MODULUS - self.last_tick.0 % TICK_MODULUS) % TICK_MODULUS,
-        };
-        let (mut changes, mut edits) = (Vec::new(), Vec::new());
-        read_edits(&mut reader, &mut self.labels, &mut edits)?;
-        while !reader.is_empty() {
-            changes.push(decode(reader.sized()?)?);
-        }
-        Ok(Downstream::Frame {
-            tick: self.last_tick,
-            changes,
-            edits,
-            private: std::mem::take(&mut self.private),
-        })
+    fn frame(&mut self, tick: Tick, changes: Vec<Change>, table: Reader) -> Result<Downstream, Malformed> {
+        self.last_tick = tick;
+        let mut edits = Vec::new();
+        read_edits(table, &mut self.labels, &mut edits)?;
+        Ok(Downstream::Frame { tick, changes, edits, private: std::mem::take(&mut self.private) })
     }
 }

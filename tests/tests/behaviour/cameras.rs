@@ -34,6 +34,7 @@ fn spectating_takes_one_call_and_works_while_locked() {
 #[test]
 fn next_and_previous_go_round_in_join_order() {
     let mut game = living("fan:spectator a b c dead", "a b c");
+    game.watch("fan", "a").unwrap();
     let mut step =
         |request| game.request("fan", request).map(|_| target(&game, "fan").unwrap().to_owned()).unwrap();
     let steps = [Request::Next, Request::Next, Request::Next, Request::Previous, Request::Previous];
@@ -55,7 +56,7 @@ fn viewers_move_on_whenever_their_target_becomes_forbidden() {
     ];
     for lose in losses {
         let mut game = living("ada:blue first:blue enemy:red second:blue", "first enemy second");
-        assert_eq!(target(&game, "ada"), Some("first"));
+        game.watch("ada", "first").unwrap();
         lose(&mut game).unwrap();
         assert_eq!(target(&game, "ada"), Some("second"));
     }
@@ -79,6 +80,7 @@ fn the_fall_back_lasts_only_while_the_team_is_gone() {
 fn half_time_moves_no_camera_and_bots_watch_nobody() {
     let mut game = living("ada:blue mate:blue other:blue enemy:red", "mate other enemy");
     game.join(Join::new("bot").bot()).unwrap();
+    game.watch("ada", "mate").unwrap();
     drain(&mut game);
     game.swap_sides("blue", "red").unwrap();
     assert!(drain(&mut game).iter().all(|event| matches!(event, Event::TeamChanged { .. })));
@@ -145,4 +147,14 @@ fn poses_go_at_the_set_rate_and_cost_nothing_while_nobody_watches() {
     };
     assert_eq!(sent(true, false), sent(false, false));
     assert_eq!(sent(true, true).0, 201, "twenty a second, and a heartbeat before the first");
+}
+
+#[test]
+fn a_side_that_dies_one_by_one_does_not_herd_its_viewers() {
+    let players: Vec<String> = (0..1000).map(|key| key.to_string()).collect();
+    let mut game = seated(&players.join(" "), |settings| settings.roster.max_players = 1000);
+    players.iter().for_each(|key| game.set_alive(key, true).unwrap());
+    drain(&mut game);
+    players.iter().for_each(|key| game.set_alive(key, false).unwrap());
+    assert!(drain(&mut game).len() < 12_000);
 }

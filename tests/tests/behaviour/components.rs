@@ -71,3 +71,28 @@ fn a_local_only_component_is_active_on_the_mirrors_own_player() {
         [true, false]
     );
 }
+
+#[test]
+fn a_seat_that_is_taken_anew_in_the_same_tick_is_another_seat() {
+    let (mut game, mut components, probe) =
+        (seated("ada", defaults), Components::default(), Probe::<false>::default());
+    components.attach("ada", probe.clone()).unwrap();
+    components.sync(game.roster());
+    game.remove("ada").and(game.join("ada")).unwrap();
+    components.sync(game.roster());
+    assert_eq!(probe.0.take(), ["+ada", "-ada"]);
+}
+
+#[test]
+fn a_resync_unbinds_nothing() {
+    let (mut game, mut components, probe) =
+        (harness(defaults), Components::default(), Probe::<false>::default());
+    game.authority().join("first").unwrap();
+    let ada = game.join("ada");
+    components.attach("ada", probe.clone()).unwrap();
+    components.sync(game[ada].roster());
+    game.authority().remove("first").and(game.authority().note_disconnected("ada")).unwrap();
+    game.settle();
+    components.sync(game[ada].roster());
+    assert_eq!(probe.0.take(), ["+ada"]);
+}

@@ -111,6 +111,13 @@ fn a_listen_servers_own_player_is_a_client_like_any_other() {
         Some(Event::Answered { id, refusal: None })
     );
 
+    let mut refused = LocalClient::new(game.host.admit_local("third"));
+    refused.update(TICK);
+    game.run();
+    refused.update(TICK);
+    assert_eq!(refused.mirror().state(), &State::Closed(Refusal::Full { seats: 2 }));
+    assert_eq!(game.host.roster().me().unwrap().key, "host");
+
     game.host.update(seconds(60), &mut game.server);
     assert!(record(game.host.authority(), "host").is_connected(), "a pause is no drop");
     drop(own);

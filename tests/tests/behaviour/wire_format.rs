@@ -22,8 +22,7 @@ fn ada() -> Record {
     record(&game, "ada").clone()
 }
 
-const ADA: [&[u8]; 14] = [
-    &[13],
+const ADA: [&[u8]; 13] = [
     b"\x03\x00\x04ping\x01\x00\x28",
     b"\x47\x00\x03Ada",
     b"\x56\x00\x00\x05medic",
@@ -49,7 +48,7 @@ fn a_row_is_exactly_these_bytes() {
 fn a_row_from_an_older_writer_has_defaults_for_what_it_lacks() {
     let mut expected = Record::new(key("ada"));
     expected.name = "Ada".into();
-    assert_eq!(wire::decode_row(b"\x02\x47\x01\x00\x03Ada\xc7\x00\x03ada"), Ok(expected));
+    assert_eq!(wire::decode_row(b"\x47\x01\x00\x03Ada\xc7\x00\x03ada"), Ok(expected));
 }
 
 #[test]
@@ -57,13 +56,8 @@ fn a_row_from_a_newer_writer_is_read_without_what_is_new() {
     let unknown_kind_of_metadata = b"\x0c\x00\x03new\x00\x02\xff\xff";
     let unknown_tag_with_a_number = b"\xfb\x43\x01\x00\xfb\x00\x01";
     let unknown_tag_with_a_label = b"\xfb\x56\x01\x00\x00\x04clan";
-    let row = [
-        &[16],
-        &ADA[1..].concat()[..],
-        unknown_kind_of_metadata,
-        unknown_tag_with_a_number,
-        unknown_tag_with_a_label,
-    ];
+    let row =
+        [&ADA.concat()[..], unknown_kind_of_metadata, unknown_tag_with_a_number, unknown_tag_with_a_label];
     assert_eq!(wire::decode_row(&row.concat()), Ok(ada()));
 }
 
@@ -75,18 +69,19 @@ fn a_frame_names_a_label_once_and_a_player_by_slot() {
         edits.field(Slot(5), &ada, &ping);
         encoder.frame(Tick(tick), changes, edits).to_vec()
     };
-    assert_eq!(frame(300, &[]), b"\x0f\x42\xfb\x26\x02\x01\x03\x00\x04ping\x01\x05\x28");
+    assert_eq!(frame(300, &[]), b"\x0f\x42\xfb\x2c\x01\x00\x03\x00\x04ping\x01\x05\x28");
     assert_eq!(
         frame(301, &[Change::Remove(Slot(2), Removal::Kicked)]),
-        b"\x0c\x41\x33\x01\x03\x01\x01\x05\x28\x03\x03\x02\x02"
+        b"\x0e\x41\xfb\x2d\x01\x01\x03\x03\x02\x02\x03\x01\x01\x05\x28"
     );
+    assert_eq!(frame(302, &[]), b"\x06\xae\x03\x01\x01\x05\x28");
 }
 
 #[test]
 fn unknown_messages_changes_and_reasons_are_stepped_over() {
     let mut decoder = Decoder::default();
     assert!(decoder.decode(b"\x30anything").unwrap().is_none());
-    let frame = decoder.decode(b"\x41\x05\x01\xb3\x01\x00\x09\x03\x63\xff\xff\x04\x03\x02\x63\xff").unwrap();
+    let frame = decoder.decode(b"\x41\x05\x02\x03\x63\xff\xff\x04\x03\x02\x63\xff\xb3\x01\x00\x09").unwrap();
     let Some(Downstream::Frame { tick, changes, edits, .. }) = frame else { panic!("{frame:?}") };
     assert_eq!((tick, edits), (Tick(5), vec![(Slot(0), Edit::Score(9))]));
     assert_eq!(changes, [Change::Unknown, Change::Remove(Slot(2), Removal::Unknown)]);
