@@ -105,6 +105,11 @@ impl Harness {
         &self.host_node
     }
 
+    /// Every client that has been started.
+    pub fn clients(&self) -> impl Iterator<Item = ClientId> + use<> {
+        (0..self.clients.len()).map(ClientId)
+    }
+
     /// A client's machine.
     pub fn node(&self, client: ClientId) -> &Node {
         &self.clients[client.0].node
@@ -265,7 +270,7 @@ impl Harness {
     pub fn settle(&mut self) -> Duration {
         self.step();
         self.run_until(|harness| {
-            (0..harness.clients.len()).map(ClientId).all(|client| {
+            harness.clients().all(|client| {
                 let state = harness.running(client).map(|connection| connection.mirror().state());
                 matches!(state, None | Some(State::Closed(_))) || harness.is_current(client)
             })

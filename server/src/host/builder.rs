@@ -154,5 +154,5 @@ impl HostBuilder {
 
 fn restore(settings: Settings, bytes: &[u8], fresh: bool) -> Result<(Authority, Ledger), RestoreError> {
     let (authority, tickets) = Authority::restore_with(settings, bytes, fresh)?;
-    Ok((authority, Ledger::from_bytes(tickets)?))
+    Ok((authority, Ledger::from_bytes(tickets)))
 }

@@ -5,9 +5,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use muster_shared::limits;
 use muster_shared::net::datagram::Tag;
-use muster_shared::wire::{self, Malformed};
+use muster_shared::{Refusal, limits};
 
 /// Tickets that are remembered for having been shown. One that has been pushed out of these was
 /// either never connected with, or is a resume ticket whose batch is void.
@@ -15,6 +14,7 @@ const RECENT: usize = 4096;
 
 /// A ticket's expiry and its tag.
 pub(super) type Stub = (u64, Tag);
+const STUB_BYTES: usize = 24;
 
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
@@ -40,7 +40,7 @@ impl Ledger {
         self.revision += 1;
     }
 
-    pub fn note_spent(&mut self, stub: Stub) -> Result<(), muster_shared::Refusal> {
+    pub fn note_spent(&mut self, stub: Stub) -> Result<(), Refusal> {
         limits::check(
             "tickets that are used and not yet expired",
             self.spent.len() + 1,
@@ -52,19 +52,37 @@ impl Ledger {
     }
 
     pub fn forget_expired(&mut self, unix_seconds: u64) {
-        while self.spent.first().is_some_and(|(expiry, _)| *expiry < unix_seconds) {
-            self.spent.pop_first();
+        self.spent = self.spent.split_off(&(unix_seconds, Tag::default()));
+        let unexpired = self.shown.split_off(&(unix_seconds, Tag::default()));
+        if !std::mem::replace(&mut self.shown, unexpired).is_empty() {
+            self.shown_in_order.retain(|(expiry, _)| *expiry >= unix_seconds);
         }
     }
 
+    /// How many were shown, then those and the spent ones. It is written on the tick thread for every
+    /// save, so it is plain copying.
     pub fn to_bytes(&self) -> Vec<u8> {
-        wire::encode(&(&self.shown_in_order, &self.spent))
+        let mut bytes = Vec::with_capacity(4 + STUB_BYTES * (self.shown.len() + self.spent.len()));
+        bytes.extend((self.shown_in_order.len() as u32).to_le_bytes());
+        for (expiry, tag) in self.shown_in_order.iter().chain(&self.spent) {
+            bytes.extend(expiry.to_le_bytes());
+            bytes.extend(tag);
+        }
+        bytes
     }
 
     /// No bytes are an empty ledger: a bare authority's save has none.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Malformed> {
-        let (shown_in_order, spent): (VecDeque<Stub>, _) =
-            if bytes.is_empty() { Default::default() } else { wire::decode_stored(bytes)? };
-        Ok(Self { shown: shown_in_order.iter().copied().collect(), shown_in_order, spent, revision: 0 })
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let Some((shown, stubs)) = bytes.split_first_chunk() else { return Self::default() };
+        let stub = |bytes: &[u8]| Some((u64::from_le_bytes(*bytes.first_chunk()?), *bytes.last_chunk()?));
+        let mut stubs = stubs.chunks_exact(STUB_BYTES).filter_map(stub);
+        let shown_in_order: VecDeque<Stub> =
+            stubs.by_ref().take(u32::from_le_bytes(*shown) as usize).collect();
+        Self {
+            shown: shown_in_order.iter().copied().collect(),
+            shown_in_order,
+            spent: stubs.collect(),
+            revision: 0,
+        }
     }
 }

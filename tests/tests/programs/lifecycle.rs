@@ -1,0 +1,106 @@
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::process::Place;
+
+#[test]
+fn a_killed_client_takes_its_seat_back_from_its_resume_file_alone() {
+    let place = Place::new();
+    let (mut server, _) = place.serve("--set roster.max_players=1");
+    drop(place.join("ada"));
+    assert_eq!(place.connect("bob").closed(), (json!("full"), 1));
+    let mut ada = place.start("muster-client --json --resume ada.resume");
+    assert_eq!(ada.json()["event"], "ready");
+    assert_eq!(
+        [server.event("disconnected")["key"].take(), server.event("rejoined")["key"].take()],
+        ["ada", "ada"]
+    );
+
+    let mut twin = place.start("muster-client --json --resume ada.resume");
+    assert_eq!(ada.closed(), (json!("replaced"), 1));
+    twin.ok(json!({ "cmd": "leave" }));
+    assert_eq!(twin.closed(), (json!("left"), 0));
+    assert_eq!(place.start("muster-client --json --resume ada.resume").closed(), (json!("seat_expired"), 1));
+}
+
+#[test]
+fn the_end_of_input_holds_a_clients_seat_and_stops_a_server() {
+    let place = Place::new();
+    let (mut server, _) = place.serve("");
+    let mut ada = place.connect("ada");
+    ada.type_in("{\"cmd\":\"switch\",\"team\":\"red\"}\n");
+    assert_eq!(ada.reply(), json!({ "ok": true }));
+    drop(ada.child.stdin.take());
+    assert_eq!(ada.closed(), (json!("quit"), 0));
+    server.status_when(|status| status["players"][0]["connected"] == false);
+    drop(server.child.stdin.take());
+    assert_eq!(server.exit_code(), 0);
+}
+
+#[test]
+fn seats_and_bans_survive_kill_9() {
+    let place = Place::new();
+    let (mut server, addr) = place.serve("");
+    let mut ada = place.join("ada");
+    assert!(
+        place
+            .run("muster-server serve --bind 127.0.0.1:0")
+            .2
+            .contains("another server is using this state directory")
+    );
+    server.ok(json!({ "cmd": "set", "key": "ada", "score": 7 }));
+    server.ok(json!({ "cmd": "ban", "key": "troll", "reason": "spam" }));
+    drop(server);
+
+    let (mut server, _) = place.serve(&format!("--bind {addr}"));
+    ada.event("synced");
+    assert_eq!(ada.ok(json!({ "cmd": "status" }))["players"][0]["score"], 7);
+    assert_eq!(place.start("muster-client --json --ticket ada.ticket").closed(), (json!("ticket_spent"), 1));
+    server.ok(json!({ "cmd": "quit" }));
+    assert_eq!((server.exit_code(), ada.event("reconnecting")["code"].take()), (0, json!("shutdown")));
+
+    let _fresh = place.serve(&format!("--bind {addr} --fresh"));
+    assert_eq!(ada.closed(), (json!("seat_expired"), 1));
+    assert_eq!(place.connect("troll").closed(), (json!("banned"), 1));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_tells_the_clients_and_exits_cleanly() {
+    for signal in ["INT", "TERM"] {
+        let place = Place::new();
+        let (mut server, _) = place.serve("--set roster.reconnect_window_sec=0");
+        let mut ada = place.join("ada");
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill -{signal} {}", server.child.id())])
+            .status()
+            .unwrap();
+        assert_eq!((ada.closed(), server.exit_code()), ((json!("shutdown"), 1), 0));
+    }
+}
+
+#[test]
+fn a_guest_joins_without_a_ticket() {
+    let place = Place::new();
+    let (_server, addr) = place.serve("--set net.guests=true");
+    let guest = || place.start(&format!("muster-client --json --guest {addr} --name Ada --resume me"));
+    let mut first = guest();
+    let key = first.event("ready")["me"].take();
+    first.ok(json!({ "cmd": "leave" }));
+    assert_eq!(guest().event("ready")["me"], key);
+}
+
+#[test]
+fn a_match_goes_on_while_nobody_reads_the_servers_output() {
+    let place = Place::new();
+    let mut command = place.command("muster-server serve --json --bind 127.0.0.1:0 --set net.guests=true");
+    let mut server =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // Far more replies than a pipe holds. The write ends only once the server has taken nearly all.
+    let commands = "{\"cmd\":\"status\"}\n".repeat(10_000);
+    server.stdin.as_mut().unwrap().write_all(commands.as_bytes()).unwrap();
+    assert_eq!(place.join("ada").ask(json!({ "cmd": "spectate" })), json!({ "ok": true }));
+    server.kill().and_then(|()| server.wait()).unwrap();
+}

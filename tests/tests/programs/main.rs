@@ -1,0 +1,6 @@
+//! `muster-server` and `muster-client` as real processes.
+
+mod console;
+mod lifecycle;
+mod process;
+mod settings;
