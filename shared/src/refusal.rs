@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
-use crate::TeamId;
+use crate::{TeamId, limits};
 
 /// Why a call, a request or a connection was refused or ended. It displays as a sentence for a
 /// player.
@@ -67,13 +67,13 @@ pub enum Refusal {
     #[error("Your seat is no longer held.")]
     SeatExpired,
     /// The player was kicked.
-    #[error("You were kicked{}", because(reason))]
+    #[error("You were kicked{}", after_colon(reason))]
     Kicked {
         /// The operator's reason, or empty.
         reason: String,
     },
     /// The key is banned.
-    #[error("You are banned{}", because(reason))]
+    #[error("You are banned{}", after_colon(reason))]
     Banned {
         /// The operator's reason, or empty.
         reason: String,
@@ -206,14 +206,26 @@ pub enum WatchRefusal {
     Enemy,
 }
 
-fn because(reason: &str) -> String {
+fn after_colon(reason: &str) -> String {
     if reason.is_empty() { ".".into() } else { format!(": {reason}") }
 }
 
+fn clipped(text: impl ToString) -> String {
+    let mut text = text.to_string();
+    text.truncate(text.floor_char_boundary(limits::REASON_BYTES));
+    text
+}
+
 impl Refusal {
+    /// The game's own refusal, with a sentence for the player. It is cut at
+    /// [`REASON_BYTES`](limits::REASON_BYTES).
+    pub fn because(reason: impl ToString) -> Self {
+        Self::Refused { reason: clipped(reason) }
+    }
+
     /// A [`Refusal::Invalid`].
     pub fn invalid(problem: impl ToString) -> Self {
-        Self::Invalid { problem: problem.to_string() }
+        Self::Invalid { problem: clipped(problem) }
     }
 
     /// A stable name for scripts, such as `cooldown`.

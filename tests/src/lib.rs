@@ -27,3 +27,23 @@ pub use crate::network::{Faults, Net, Node, Traffic};
 #[doc(hidden)]
 pub use crate::raw::RawClient;
 pub use crate::storage::MemoryStorage;
+
+/// Makes each page's Rust snippets a test.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)+) => {$(
+            #[doc = include_str!($path)]
+            struct $name;
+        )+};
+    }
+
+    pages! {
+        Readme: "../../README.md",
+        GettingStarted: "../../docs/getting-started.md",
+        ExistingGame: "../../docs/existing-game.md",
+        Deployment: "../../docs/deployment.md",
+        Teams: "../../docs/teams.md",
+        Spectating: "../../docs/spectating.md",
+    }
+}

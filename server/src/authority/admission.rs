@@ -110,10 +110,7 @@ impl Authority {
     }
 
     pub(super) fn ask_gate(&mut self, join: &Join) -> Result<(), Refusal> {
-        let answer = self.door.gate.as_mut().map_or(Ok(()), |gate| gate(join, &self.roster));
-        answer.map_err(|reason| Refusal::Refused {
-            reason: reason[..reason.floor_char_boundary(limits::REASON_BYTES)].into(),
-        })
+        self.door.gate.as_mut().map_or(Ok(()), |gate| gate(join, &self.roster)).map_err(Refusal::because)
     }
 
     fn taken(&self, seats: Occupancy) -> u32 {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use muster_shared::{Ask, Event, Refusal, Removal, Request, RequestId, Slot, Tick, limits};
 
 use super::Authority;
-use super::seats::{Order, check_reason};
+use super::seats::Order;
 
 #[derive(Debug)]
 struct OpenAsk {
@@ -39,15 +39,10 @@ impl Authority {
         Ok(None)
     }
 
-    /// Accepts a request of the game's own. The client sees what was changed before it sees the answer.
-    pub fn accept(&mut self, id: RequestId) -> Result<(), Refusal> {
-        self.close_ask(id, None)
-    }
-
-    /// Refuses a request of the game's own, with a sentence for the player.
-    pub fn refuse(&mut self, id: RequestId, reason: &str) -> Result<(), Refusal> {
-        check_reason(reason)?;
-        self.close_ask(id, Some(Refusal::Refused { reason: reason.into() }))
+    /// Accepts or refuses a request of the game's own. The client sees what was changed before it sees
+    /// the answer. [`Refusal::because`] makes a refusal from the game's own sentence.
+    pub fn answer(&mut self, id: RequestId, outcome: Result<(), Refusal>) -> Result<(), Refusal> {
+        self.close_ask(id, outcome.err())
     }
 
     fn open_ask(&mut self, slot: Slot, value: Ask) -> Result<RequestId, Refusal> {

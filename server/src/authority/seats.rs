@@ -196,6 +196,6 @@ impl Authority {
     }
 }
 
-pub(super) fn check_reason(reason: &str) -> Result<(), Refusal> {
+fn check_reason(reason: &str) -> Result<(), Refusal> {
     limits::check("bytes in a reason", reason.len(), limits::REASON_BYTES)
 }

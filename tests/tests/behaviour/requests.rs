@@ -31,13 +31,14 @@ fn the_game_answers_its_own_requests_and_the_mirror_already_shows_the_effect() {
         for event in game.host_events() {
             let Event::Asked { id, key, value } = event else { continue };
             let server = game.authority();
-            match value.decode().unwrap() {
-                Wish::Class { class } => {
-                    server.set_class(&key, class.as_str()).and(server.accept(id)).unwrap()
-                }
-                Wish::Marks(marks) => server.refuse(id, &format!("No {marks:?}.")).unwrap(),
-            }
-            assert_eq!(server.accept(id), Err(Refusal::UnknownRequest));
+            let outcome = match value.decode().unwrap() {
+                Wish::Class { class } => server.set_class(&key, class.as_str()),
+                Wish::Marks(marks) => Err(Refusal::because(format!("No {marks:?}."))),
+            };
+            assert_eq!(
+                [server.answer(id, outcome), server.answer(id, Ok(()))],
+                [Ok(()), Err(Refusal::UnknownRequest)]
+            );
         }
         answered.extend(answers(game, ada));
         answered.len() == 2

@@ -69,7 +69,9 @@ impl Simulation {
                     }
                 }
                 Event::TeamChanged { reason: TeamReason::Balanced, .. } => self.count("balance move"),
-                Event::Asked { id, .. } if !self.is_stopping => self.game.authority().accept(id).unwrap(),
+                Event::Asked { id, .. } if !self.is_stopping => {
+                    self.game.authority().answer(id, Ok(())).unwrap()
+                }
                 _ => {}
             }
         }

@@ -99,7 +99,7 @@ fn side_rows(mirror: &Mirror, team: &Team) -> Vec<Row<'static>> {
     [heading.style(Style::new().fg(color).bold())]
         .into_iter()
         .chain(players)
-        .chain([Row::default()])
+        .chain([Row::new([""])])
         .collect()
 }
 

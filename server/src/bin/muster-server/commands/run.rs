@@ -46,8 +46,9 @@ impl Context {
             Command::Despawn { key: None } => game.despawn_all(),
             Command::ResetCounters { key: Some(key) } => game.reset_counters(&key)?,
             Command::ResetCounters { key: None } => game.reset_all_counters(),
-            Command::Answer { id, refusal: None } => game.accept(RequestId(id))?,
-            Command::Answer { id, refusal: Some(reason) } => game.refuse(RequestId(id), &reason)?,
+            Command::Answer { id, refusal } => {
+                game.answer(RequestId(id), refusal.map(Refusal::because).map_or(Ok(()), Err))?
+            }
             Command::Configure { name, value } => self.configure(&name, value)?,
             Command::Meta { key, field, value, audience } => {
                 set_meta(game, key.as_deref(), &field, meta_value(value)?, audience)?
