@@ -29,7 +29,7 @@ pub struct Follower {
     now: Duration,
     packet: Vec<u8>,
     /// A numbered batch of resume tickets that has come, and is not stored yet.
-    pub(crate) tickets: Option<(u64, Vec<Ticket>)>,
+    tickets: Option<(u64, Vec<Ticket>)>,
 }
 
 impl Follower {
@@ -166,6 +166,10 @@ impl Follower {
         if let Some(session) = &mut self.session {
             session.farewell.get_or_insert(reason);
         }
+    }
+
+    pub(crate) fn take_tickets(&mut self) -> Option<(u64, Vec<Ticket>)> {
+        self.tickets.take()
     }
 
     pub(crate) fn note_kept(&mut self, batch: u64) {

@@ -4,7 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::thread::{self, JoinHandle};
+use std::thread;
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 use muster_shared::stored;
@@ -50,6 +51,16 @@ impl StateDir {
         self.read_line(ADDRESS_FILE)
     }
 
+    /// Under a new key, the saved seats would be held for clients who can no longer prove them.
+    pub(crate) fn check_key_is_there(&self) -> io::Result<()> {
+        let path = self.0.join(KEY_FILE);
+        if self.seats_path().exists() && !path.exists() {
+            let problem = "it is missing, and the saved seats need it: put it back, or start a fresh match";
+            return Err(stored::at(&path, io::Error::new(io::ErrorKind::NotFound, problem)));
+        }
+        Ok(())
+    }
+
     pub(crate) fn record_addr(&self, addr: SocketAddr) -> io::Result<()> {
         stored::write(&self.0.join(ADDRESS_FILE), format!("{addr}\n").as_bytes())
     }
@@ -86,14 +97,8 @@ impl StateDir {
         let write = move || {
             to_write.iter().try_for_each(|bytes| written.send(stored::write(&seats, &bytes))).unwrap_or(())
         };
-        let writer = thread::Builder::new().name("muster-save".into()).spawn(write)?;
-        Ok(DiskStorage {
-            path: self.seats_path(),
-            saves: Some(saves),
-            results,
-            writer: Some(writer),
-            _lock: lock,
-        })
+        thread::Builder::new().name("muster-save".into()).spawn(write)?;
+        Ok(DiskStorage { path: self.seats_path(), saves: Some(saves), results, _lock: lock })
     }
 }
 
@@ -113,7 +118,6 @@ pub(crate) struct DiskStorage {
     path: PathBuf,
     saves: Option<Sender<Vec<u8>>>,
     results: Receiver<io::Result<()>>,
-    writer: Option<JoinHandle<()>>,
     _lock: File,
 }
 
@@ -132,10 +136,11 @@ impl Storage for DiskStorage {
     }
 }
 
-/// The lock must outlast the last write, or it could overwrite the next server's.
+/// The lock must outlast the last write, or it could overwrite the next server's. Only a hung disk
+/// is not waited for.
 impl Drop for DiskStorage {
     fn drop(&mut self) {
         self.saves = None;
-        let _ = self.writer.take().map(JoinHandle::join);
+        while self.results.recv_timeout(Duration::from_secs(5)).is_ok() {}
     }
 }

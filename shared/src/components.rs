@@ -45,6 +45,10 @@ impl Attached {
         true
     }
 
+    fn is_active(&self, key: &str, roster: &Roster) -> bool {
+        self.bound.is_some() && roster.is_active(key, self.component.local_only())
+    }
+
     fn is<T: PlayerComponent>(&self) -> bool {
         (self.component.as_ref() as &dyn Any).type_id() == TypeId::of::<T>()
     }
@@ -105,14 +109,33 @@ impl Components {
         all.find_map(|attached| (attached.component.as_mut() as &mut dyn Any).downcast_mut())
     }
 
+    /// Every active component of this type, in the order of the keys.
+    pub fn active<'a, T: PlayerComponent>(
+        &'a mut self,
+        roster: &'a Roster,
+    ) -> impl Iterator<Item = (&'a Key, &'a mut T)> {
+        self.players.iter_mut().filter_map(|(key, all)| {
+            let attached =
+                all.iter_mut().find(|attached| attached.is::<T>() && attached.is_active(key, roster))?;
+            Some((key, (attached.component.as_mut() as &mut dyn Any).downcast_mut()?))
+        })
+    }
+
     /// Whether the component is bound, and on the local player if it is `local_only`.
     pub fn is_active<T: PlayerComponent>(&self, key: &str, roster: &Roster) -> bool {
-        let attached = self.find::<T>(key).filter(|attached| attached.bound.is_some());
-        attached.is_some_and(|attached| roster.is_active(key, attached.component.local_only()))
+        self.find::<T>(key).is_some_and(|attached| attached.is_active(key, roster))
     }
 
     fn find<T: PlayerComponent>(&self, key: &str) -> Option<&Attached> {
         self.players.get(key)?.iter().find(|attached| attached.is::<T>())
+    }
+}
+
+impl Drop for Components {
+    fn drop(&mut self) {
+        self.players
+            .iter_mut()
+            .for_each(|(key, all)| all.iter_mut().for_each(|attached| attached.unbind(key)));
     }
 }
 

@@ -100,6 +100,13 @@ pub enum Event {
         /// What they ask.
         value: Ask,
     },
+    /// Server: somebody who had proved their key was not given a seat.
+    JoinRefused {
+        /// Who.
+        key: Key,
+        /// Why not.
+        refusal: Refusal,
+    },
     /// Server: the policy refused a switch.
     SwitchRefused {
         /// Who asked.

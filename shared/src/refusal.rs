@@ -87,8 +87,8 @@ pub enum Refusal {
     /// The player gave up the seat.
     #[error("You left the match.")]
     Left,
-    /// This client closed its connection, and its seat is held.
-    #[error("You disconnected; your seat is held for a while.")]
+    /// This client closed its connection. Its seat, if it had one, is held.
+    #[error("You closed the connection.")]
     Quit,
     /// The server stopped.
     #[error("The server has shut down.")]

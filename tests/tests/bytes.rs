@@ -129,7 +129,7 @@ fn assert_meets(target: u64, measured: u64) {
 #[test]
 fn an_idle_match_sends_only_heartbeats() {
     let mut idle = Match::new(64, 64, None);
-    assert_eq!(idle.traffic(20, Match::idle_tick), Traffic { datagrams: 2_480, bytes: 147_728 });
+    assert_eq!(idle.traffic(20, Match::idle_tick), Traffic { datagrams: 2_464, bytes: 146_720 });
     idle.assert_current();
 }
 
@@ -137,7 +137,7 @@ fn an_idle_match_sends_only_heartbeats() {
 fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
     let bytes = match_bytes(64, 64, 20);
     assert_meets(2_700, bytes.div_ceil(64 * 20));
-    assert_eq!(bytes, 3_389_649);
+    assert_eq!(bytes, 3_389_574);
 }
 
 /// A client's traffic does not depend on how many of the other players have a connection.
@@ -167,7 +167,7 @@ fn a_lossy_match_has_a_p99_of_four_ticks_on_at_most_5000_bytes_a_second() {
     let (bytes, p99_ticks) = lossy_bytes_and_p99();
     assert_meets(5_000, bytes.div_ceil(64 * 20));
     assert_meets(4, p99_ticks);
-    assert_eq!((bytes, p99_ticks), (5_586_750, 4));
+    assert_eq!((bytes, p99_ticks), (5_588_093, 4));
 }
 
 #[test]

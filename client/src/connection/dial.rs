@@ -8,7 +8,7 @@ use muster_shared::link::is_link_packet;
 use muster_shared::net::datagram::{self, Bundle, DATAGRAM_BYTES, Datagram, Notice, Tag};
 use muster_shared::net::{GameChannels, Network, Socket};
 use muster_shared::wire::Malformed;
-use muster_shared::{Refusal, Ticket};
+use muster_shared::{Refusal, Ticket, limits};
 use renet::ConnectionConfig;
 use renetcode::{ClientAuthentication, NetcodeClient};
 
@@ -27,6 +27,10 @@ const RECENT_TAGS: usize = 64;
 pub(super) struct Dial {
     socket: Box<dyn Socket>,
     pub server: SocketAddr,
+    /// Whether the ticket is a resume ticket.
+    pub resumes: bool,
+    /// Whether a challenge may have come, so that the next send uses the ticket's keys.
+    pub is_answered: bool,
     netcode: NetcodeClient,
     /// The connection request, which is repeated until the handshake is over: it keeps the server's
     /// half alive, or earns a notice that the ticket is spent.
@@ -39,7 +43,7 @@ pub(super) struct Dial {
 }
 
 impl Dial {
-    pub fn new(socket: Box<dyn Socket>, ticket: Ticket) -> Self {
+    pub fn new(socket: Box<dyn Socket>, ticket: Ticket, resumes: bool) -> Self {
         let server = ticket.server_addr();
         let mut connect_token = ticket.into_token();
         (connect_token.timeout_seconds, connect_token.create_timestamp) = (-1, 0);
@@ -48,6 +52,8 @@ impl Dial {
         let request = netcode.update(Duration::ZERO).map(|(request, _)| request.to_vec()).unwrap_or_default();
         let (backoff, recent_tags, bundle) = Default::default();
         Self {
+            resumes,
+            is_answered: false,
             socket,
             server,
             netcode,
@@ -74,6 +80,7 @@ impl Dial {
             match datagram::classify(bytes).filter(|_| from == self.server) {
                 Some(Datagram::Notice(notice, tag)) => self.heed(notice, tag, follower)?,
                 Some(Datagram::Handshake | Datagram::Session) => {
+                    self.is_answered = true;
                     let was_connecting = self.netcode.is_connecting();
                     if let Some(Err(malformed)) =
                         self.netcode.process_packet(bytes).map(|payload| self.deliver(payload, follower))
@@ -112,6 +119,12 @@ impl Dial {
         match notice {
             Notice::Spent if is_about_request => return Err(Refusal::TicketSpent),
             Notice::Invalid if is_about_request => return Err(Refusal::TicketInvalid),
+            Notice::Crowded if is_about_request && !self.resumes => {
+                return Err(Refusal::OverLimit {
+                    what: "connections".into(),
+                    limit: limits::CONNECTIONS as u64,
+                });
+            }
             Notice::Stranger if follower.is_quiet() && self.recent_tags.contains(&tag) => {
                 follower.note_farewell(Refusal::Disconnected)
             }

@@ -51,6 +51,14 @@ struct Contents {
 }
 
 impl Contents {
+    fn load(store: &mut (dyn ResumeStore + 'static)) -> io::Result<Self> {
+        Ok(Self::open(&store.load()?.unwrap_or_default())?)
+    }
+
+    fn save(&self, store: &mut dyn ResumeStore) -> io::Result<()> {
+        store.save(&FORMAT.seal(&wire::encode(self)))
+    }
+
     /// An empty file, as `mktemp` makes, is as good as none.
     fn open(bytes: &[u8]) -> Result<Self, StoredError> {
         if bytes.is_empty() {
@@ -63,24 +71,19 @@ impl Contents {
 
 pub(super) struct Keyring {
     contents: Contents,
+    /// The ticket that is being tried, while the store still has it.
+    taken: Option<Ticket>,
     store: Option<Box<dyn ResumeStore>>,
 }
 
 impl Keyring {
     pub fn load(mut store: Option<Box<dyn ResumeStore>>) -> io::Result<Self> {
-        let bytes = store.as_mut().map(|store| store.load()).transpose()?.flatten();
-        Ok(Self { contents: Contents::open(&bytes.unwrap_or_default())?, store })
+        let contents = store.as_deref_mut().map(Contents::load).transpose()?.unwrap_or_default();
+        Ok(Self { contents, taken: None, store })
     }
 
     pub fn save(&mut self) -> io::Result<()> {
-        self.store.as_mut().map_or(Ok(()), |store| store.save(&FORMAT.seal(&wire::encode(&self.contents))))
-    }
-
-    /// The connection can go on without the store; only a restart would lose the seat.
-    fn save_or_warn(&mut self) {
-        if let Err(error) = self.save() {
-            tracing::warn!(%error, "the resume tickets could not be stored");
-        }
+        self.store.as_deref_mut().map_or(Ok(()), |store| self.contents.save(store))
     }
 
     pub fn identity(&mut self) -> Identity {
@@ -95,21 +98,38 @@ impl Keyring {
         Duration::from_millis(self.contents.patience_ms)
     }
 
-    /// The next ticket, stored as used before it is sent: its nonces must never be used twice.
+    /// The next ticket. The store keeps it until [`Self::store_as_used`], so that starting a client while
+    /// the server is down costs nothing: a request that is sent again is the same bytes.
     pub fn take(&mut self) -> Option<Ticket> {
-        self.contents.tickets.pop_front().inspect(|_| self.save_or_warn())
+        self.taken = self.contents.tickets.pop_front();
+        self.taken.clone()
+    }
+
+    /// Must come before anything is sent under the ticket's keys, whose nonces can be used only once.
+    /// It strikes out that ticket alone, since a process that took over the seat may share the store.
+    pub fn store_as_used(&mut self) {
+        let Some((used, store)) = self.taken.take().zip(self.store.as_deref_mut()) else { return };
+        warn_of(Contents::load(store).and_then(|mut stored| {
+            match stored.tickets.iter().position(|ticket| *ticket == used) {
+                Some(position) => {
+                    stored.tickets.remove(position);
+                    stored.save(store)
+                }
+                None => Ok(()),
+            }
+        }));
     }
 
     /// New tickets, pointed at the address that is known to reach the server.
     pub fn replace(&mut self, tickets: Vec<Ticket>, terms: Terms, server: SocketAddr) {
         self.contents.tickets = tickets.into_iter().map(|ticket| ticket.via(server)).collect();
         self.contents.patience_ms = patience_ms(terms);
-        self.save_or_warn();
+        warn_of(self.save());
     }
 
     pub fn note_terms(&mut self, terms: Terms) {
         if std::mem::replace(&mut self.contents.patience_ms, patience_ms(terms)) != patience_ms(terms) {
-            self.save_or_warn();
+            warn_of(self.save());
         }
     }
 
@@ -124,4 +144,11 @@ impl Keyring {
 fn patience_ms(terms: Terms) -> u64 {
     const LATE_PACKET_MS: u64 = 2000;
     LATE_PACKET_MS + u64::from(terms.timeout_ms) + u64::from(terms.window_ms)
+}
+
+/// The connection can go on without the store; only a restart would lose the seat.
+fn warn_of(stored: io::Result<()>) {
+    if let Err(error) = stored {
+        tracing::warn!(%error, "the resume tickets could not be stored");
+    }
 }

@@ -35,10 +35,7 @@ enum Attempt {
     /// Waits for the backoff.
     Pausing,
     Knocking(Box<Knocking>),
-    Dialing {
-        dial: Box<Dial>,
-        resumes: bool,
-    },
+    Dialing(Box<Dial>),
     Over,
 }
 
@@ -101,10 +98,13 @@ impl Connection {
         self.follower.advance(dt);
         let outcome = match &mut self.attempt {
             Attempt::Knocking(knocking) => knocking.receive().map(|ticket| self.ticket = ticket),
-            Attempt::Dialing { dial, .. } => dial.receive(dt, &mut self.follower, self.channels.as_ref()),
+            Attempt::Dialing(dial) => dial.receive(dt, &mut self.follower, self.channels.as_ref()),
             Attempt::Pausing | Attempt::Over => Ok(()),
         };
-        if let Some(((batch, tickets), server)) = self.follower.tickets.take().zip(self.server_addr()) {
+        if outcome.is_err() || matches!(&self.attempt, Attempt::Dialing(dial) if dial.is_answered) {
+            self.keyring.store_as_used();
+        }
+        if let Some(((batch, tickets), server)) = self.follower.take_tickets().zip(self.server_addr()) {
             self.keyring.replace(tickets, self.mirror().terms, server);
             self.follower.note_kept(batch);
             self.may_be_seated = true;
@@ -126,8 +126,8 @@ impl Connection {
     pub fn send(&mut self) {
         let now = self.follower.now();
         if !self.follower.is_open() && now >= self.give_up.0 {
-            match self.attempt {
-                Attempt::Dialing { resumes: true, .. } if self.has_way_in() => {
+            match &self.attempt {
+                Attempt::Dialing(dial) if dial.resumes && self.has_way_in() => {
                     self.fail(Refusal::SeatExpired)
                 }
                 _ => self.end(self.give_up.1.clone()),
@@ -141,7 +141,7 @@ impl Connection {
                 knocking.send(now, &*self.network);
                 Ok(())
             }
-            Attempt::Dialing { dial, .. } => dial.send(&mut self.follower, &*self.network),
+            Attempt::Dialing(dial) => dial.send(&mut self.follower, &*self.network),
             Attempt::Pausing | Attempt::Over => Ok(()),
         };
         if let Err(reason) = outcome {
@@ -174,12 +174,12 @@ impl Connection {
     }
 
     fn game_channels(&mut self) -> Option<&mut GameChannels> {
-        let Attempt::Dialing { dial, .. } = &mut self.attempt else { return None };
+        let Attempt::Dialing(dial) = &mut self.attempt else { return None };
         dial.game.as_mut()
     }
 
     fn server_addr(&self) -> Option<SocketAddr> {
-        let Attempt::Dialing { dial, .. } = &self.attempt else { return None };
+        let Attempt::Dialing(dial) = &self.attempt else { return None };
         Some(dial.server)
     }
 
@@ -212,7 +212,7 @@ impl Connection {
                 let resume = self.keyring.take();
                 let resumes = resume.is_some();
                 let Some(ticket) = resume.or_else(|| self.ticket.take()) else { return self.end(reason) };
-                Attempt::Dialing { dial: Box::new(Dial::new(socket, ticket)), resumes }
+                Attempt::Dialing(Box::new(Dial::new(socket, ticket, resumes)))
             }
             (Some(None), _) => Attempt::Pausing,
             (None, Some(guest)) => Attempt::Knocking(Box::new(Knocking::new(guest, &*self.network))),
@@ -225,7 +225,7 @@ impl Connection {
         let now = self.follower.now();
         let resumed = matches!(
             std::mem::replace(&mut self.attempt, Attempt::Pausing),
-            Attempt::Dialing { resumes: true, .. }
+            Attempt::Dialing(dial) if dial.resumes
         );
         self.follower.drop_session();
         match reason {

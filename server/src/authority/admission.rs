@@ -121,6 +121,15 @@ impl Authority {
         self.taken(self.census.spectator_seats) < self.settings.roster.spectator_seats
     }
 
+    /// Moves spectators out of players' seats when extra ones have come free.
+    pub(super) fn fill_spectator_seats(&mut self) {
+        while let Some(&slot) =
+            self.census.surplus_spectators.values().next().filter(|_| self.has_spectator_seat_free())
+        {
+            self.recounting(slot, |authority| authority.seats[slot].kept.is_spectator_seat = true);
+        }
+    }
+
     pub(super) fn check_ordinary_seat_free(&self, key: &str) -> Result<(), Refusal> {
         let reservations = &self.door.reservations;
         // Somebody who is expected competes only with those who are seated.

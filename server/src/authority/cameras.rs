@@ -101,6 +101,16 @@ impl Authority {
         Some((camera.cut, self.seats[camera.target?].camera.eye?))
     }
 
+    /// A player has been put somewhere else: their watchers' cameras cut, rather than glide there.
+    pub(super) fn note_jump(&mut self, slot: Slot) {
+        self.seats[slot].camera.eye = None;
+        for watcher in self.view(slot).watchers {
+            let camera = &mut self.seats[watcher].camera;
+            camera.cut = camera.cut.wrapping_add(1);
+            self.journal.iter_mut().for_each(|journal| journal.views.extend([watcher]));
+        }
+    }
+
     pub(super) fn start_camera(&mut self, slot: Slot) {
         self.set_wish(slot, true);
     }

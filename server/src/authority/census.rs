@@ -20,6 +20,8 @@ pub(super) struct Census {
     pub bots: u32,
     /// Held seats, by when they go.
     pub expiries: BTreeSet<(Tick, Order, Slot)>,
+    /// Those who came to spectate, and found only an ordinary seat free.
+    pub surplus_spectators: BTreeMap<Order, Slot>,
     /// For each playing side, those who are alive.
     pub living: Vec<BTreeMap<Order, Slot>>,
     /// For each party, how many of it are on each playing side that has any.
@@ -33,6 +35,7 @@ impl Census {
             spectator_seats: Occupancy::default(),
             bots: 0,
             expiries: BTreeSet::new(),
+            surplus_spectators: BTreeMap::new(),
             living: vec![BTreeMap::new(); teams.playing().len()],
             parties: HashMap::default(),
         }
@@ -65,6 +68,12 @@ impl Census {
                 self.expiries.remove(&expiry)
             };
         }
+        let list = |list: &mut BTreeMap<Order, Slot>| {
+            if adding { list.insert(seat.order, slot) } else { list.remove(&seat.order) }
+        };
+        if record.team.is_spectator() && record.is_connected() && seat.kept.is_unplaced() {
+            list(&mut self.surplus_spectators);
+        }
 
         let side = roster.teams().playing_position(&record.team)?;
         if let Some(party) = &record.party {
@@ -75,13 +84,6 @@ impl Census {
                 self.parties.remove(party);
             }
         }
-        record.alive.then(|| {
-            if adding {
-                self.living[side].insert(seat.order, slot)
-            } else {
-                self.living[side].remove(&seat.order)
-            };
-            side
-        })
+        record.alive.then(|| list(&mut self.living[side])).map(|_| side)
     }
 }

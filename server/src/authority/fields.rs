@@ -5,6 +5,9 @@ use muster_shared::{Audience, Change, Edit, Entry, Label, Meta, Refusal, Slot, V
 use super::Authority;
 use crate::names::{self, Names};
 
+/// More than a record with the longest name and party counts for.
+const NEWCOMER_BYTES: usize = 800;
+
 impl Authority {
     /// Renames a player. The name is cleaned like a joiner's.
     pub fn set_name(&mut self, key: &str, name: &str) -> Result<(), Refusal> {
@@ -57,6 +60,9 @@ impl Authority {
         let record = self.record(slot);
         let counter = match (record.alive, alive) {
             (false, true) if record.team.is_spectator() => return Err(Refusal::Spectating),
+            (false, true) if !record.team.is_playing() && self.spectated.contains_key(key) => {
+                return Err(Refusal::RoundLive);
+            }
             (false, true) => Edit::Spawns(record.spawns.saturating_add(1)),
             (true, false) => Edit::Deaths(record.deaths.saturating_add(1)),
             _ => return Ok(()),
@@ -180,9 +186,20 @@ impl Authority {
         Ok(())
     }
 
-    /// Every write passes here, so that a snapshot always fits and the roster can always be joined.
-    pub(super) fn check_budget(&self, added: usize, freed: usize) -> Result<(), Refusal> {
-        limits::check("bytes in the roster", self.roster.weight() + added - freed, limits::ROSTER_BYTES)
+    /// Every setter passes here, and leaves room for the seats that are free, so that the roster can
+    /// always be joined.
+    fn check_budget(&self, added: usize, freed: usize) -> Result<(), Refusal> {
+        if added <= freed {
+            return Ok(());
+        }
+        let seats = self.settings.roster.max_players + self.settings.roster.spectator_seats;
+        let reserved = ((seats as usize).saturating_sub(self.roster.len()) * NEWCOMER_BYTES)
+            .min(limits::ROSTER_BYTES / 2);
+        self.check_weight(self.roster.weight() + added - freed + reserved)
+    }
+
+    pub(super) fn check_weight(&self, weight: usize) -> Result<(), Refusal> {
+        limits::check("bytes in the roster", weight, limits::ROSTER_BYTES)
     }
 }
 

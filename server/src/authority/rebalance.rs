@@ -1,116 +1,25 @@
 //! Evening the sides: whom to move, and why.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use muster_shared::balance::{self, Count, Move};
-use muster_shared::{HashMap, Key, Label, Record, Slot, TeamId, TeamReason, Tick};
+use muster_shared::{HashMap, IndexMap, Label, Record, Slot, TeamReason, Tick};
 
-use super::Authority;
 use super::seats::Order;
+use super::{Authority, BalanceMove, BlockedMove, Obstacle, Pick, Rebalance};
 use crate::Victim;
 
-/// What a rebalance did, and what it could not do.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Rebalance {
-    /// The moves that it made.
-    pub moves: Vec<BalanceMove>,
-    /// The moves that are still needed.
-    pub blocked: Vec<BlockedMove>,
+/// A move that has been decided.
+pub(super) struct Planned {
+    slot: Slot,
+    step: Move,
+    pick: Pick,
+    sides: [Count; 2],
 }
 
-/// One player moved by a rebalance or a scramble.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct BalanceMove {
-    /// The player.
-    pub key: Key,
-    /// The name that they had.
-    pub name: String,
-    /// The side that they left.
-    pub from: TeamId,
-    /// The side that they are on.
-    pub to: TeamId,
-    /// How many more `from` had than `to`: members, or people for [`Pick::Person`] and [`Pick::BotInReturn`].
-    pub apart: i64,
-    /// Why it was this player.
-    pub pick: Pick,
-}
-
-/// Why a player was the one to move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Pick {
-    /// Bots go first.
-    Bot,
-    /// The others had party mates on the side.
-    NoPartyMate,
-    /// The others had been moved before.
-    NotMovedBefore,
-    /// The policy's victim rule.
-    Victim(Victim),
-    /// A person, to spread the people among the bots.
-    Person,
-    /// The bot that changed places with that person.
-    BotInReturn,
-    /// A scramble dealt them there.
-    Dealt,
-}
-
-/// A move that the sides need and nobody can make.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct BlockedMove {
-    /// The side that should give.
-    pub from: TeamId,
-    /// The side that should take.
-    pub to: TeamId,
-    /// What stands in the way.
-    pub obstacle: Obstacle,
-}
-
-/// Who could otherwise have moved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Obstacle {
-    /// How many are alive, with `move_alive` off.
-    pub alive: u32,
-    /// How many seats are held.
-    pub held: u32,
-}
-
-impl BalanceMove {
-    /// A sentence that names the player, both sides, how far apart they were, and why that player.
-    pub fn explain(&self) -> String {
-        let Self { name, key, from, to, apart, .. } = self;
-        let (counted, why) = match self.pick {
-            Pick::Bot => ("", "bots move first"),
-            Pick::NoPartyMate => ("", "they had no party mate on that side"),
-            Pick::NotMovedBefore => ("", "they had not been moved before"),
-            Pick::Victim(Victim::Newest) => ("", "they were the newest who could move"),
-            Pick::Victim(Victim::Oldest) => ("", "they were the oldest who could move"),
-            Pick::Victim(Victim::LowestScore) => ("", "they had the lowest score of those who could move"),
-            Pick::Victim(Victim::Random) => ("", "they were picked at random"),
-            Pick::Person => (" people", "they change places with a bot to spread the people"),
-            Pick::BotInReturn => (" people", "this bot changes places with a person"),
-            Pick::Dealt => ("", "the sides were dealt afresh by score"),
-        };
-        format!("{name} ({key}) moved from {from} to {to}, which were {}{counted} apart: {why}.", apart.abs())
-    }
-}
-
-impl fmt::Display for BlockedMove {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { from, to, obstacle: Obstacle { alive, held } } = self;
-        write!(f, "Nobody could move from {from} to {to}: {alive} alive and {held} held.")
-    }
-}
-
-impl Rebalance {
-    pub(super) fn log(&self) {
-        self.moves.iter().for_each(|moved| tracing::info!("{:?}", moved.explain()));
-        self.blocked.iter().for_each(|blocked| tracing::info!("{blocked}"));
+impl Planned {
+    pub fn new(slot: Slot, step: Move, pick: Pick, sides: &[Count]) -> Self {
+        Self { slot, step, pick, sides: [sides[step.from], sides[step.to]] }
     }
 }
 
@@ -124,6 +33,12 @@ struct Rank {
     slot: Slot,
 }
 
+impl Rank {
+    fn least(is_person: bool, slot: Slot) -> Self {
+        Self { is_person, has_party_mate: false, was_moved: false, by_rule: (i64::MIN, i64::MIN), slot }
+    }
+}
+
 #[derive(Default)]
 struct Bench<'a> {
     movable: BTreeSet<Rank>,
@@ -135,13 +50,7 @@ struct Bench<'a> {
 
 impl Bench<'_> {
     fn first(&self, is_person: bool) -> Option<Rank> {
-        let least = Rank {
-            is_person,
-            has_party_mate: false,
-            was_moved: false,
-            by_rule: (i64::MIN, i64::MIN),
-            slot: Slot(0),
-        };
+        let least = Rank::least(is_person, Slot(0));
         self.movable.range(least..).next().copied().filter(|rank| rank.is_person == is_person)
     }
 }
@@ -153,7 +62,7 @@ struct Plan<'a> {
     members: Vec<Count>,
     people: Vec<Count>,
     /// Each mover's last move, in the order in which they were first picked.
-    moves: muster_shared::IndexMap<Slot, (Move, Pick)>,
+    moves: IndexMap<Slot, Planned>,
 }
 
 impl<'a> Plan<'a> {
@@ -182,13 +91,13 @@ impl<'a> Plan<'a> {
         let can_give = |benches: &[Bench], side: usize| !benches[side].movable.is_empty();
         while let Some(step) =
             balance::next_move(&self.members, max_difference, |side| can_give(&self.benches, side), |_| true)
-            && let (Some(&rank), Some(last)) =
-                (self.benches[step.from].movable.first(), self.benches[step.from].movable.last())
+            && let Some(&rank) = self.benches[step.from].movable.first()
         {
+            let runner_up = self.benches[step.from].movable.iter().nth(1).unwrap_or(&rank);
             let pick = match () {
                 () if !rank.is_person => Pick::Bot,
-                () if last.has_party_mate && !rank.has_party_mate => Pick::NoPartyMate,
-                () if last.was_moved && !rank.was_moved => Pick::NotMovedBefore,
+                () if runner_up.has_party_mate && !rank.has_party_mate => Pick::NoPartyMate,
+                () if runner_up.was_moved && !rank.was_moved => Pick::NotMovedBefore,
                 () => Pick::Victim(self.authority.settings.policy.victim),
             };
             self.shift(rank, step, pick);
@@ -212,12 +121,15 @@ impl<'a> Plan<'a> {
     }
 
     fn shift(&mut self, rank: Rank, step: Move, pick: Pick) {
+        let counted =
+            if matches!(pick, Pick::Person | Pick::BotInReturn) { &self.people } else { &self.members };
+        self.moves.insert(rank.slot, Planned::new(rank.slot, step, pick, counted));
         step.apply(&mut self.members);
         if rank.is_person {
             step.apply(&mut self.people);
         }
-        self.moves.insert(rank.slot, (step, pick));
-        self.benches[step.to].movable.insert(Rank { was_moved: true, ..rank });
+        // If anybody is to move on from there, it is cheapest for it to be this one.
+        self.benches[step.to].movable.insert(Rank::least(rank.is_person, rank.slot));
 
         // The last of a party has no mate left to stay for, and is the best one to follow.
         let bench = &mut self.benches[step.from];
@@ -270,8 +182,10 @@ impl Authority {
         plan.even_members(max_difference);
         plan.spread_people(max_difference);
         let blocked = plan.blocked(max_difference);
-        let planned: Vec<_> = plan.moves.into_iter().map(|(slot, (step, pick))| (slot, step, pick)).collect();
-        Rebalance { moves: self.carry_out(planned, TeamReason::Balanced), blocked }
+        let planned = plan.moves.into_values().collect();
+        let moves = self.carry_out(planned, TeamReason::Balanced);
+        moves.iter().for_each(|moved| tracing::info!("{:?}", moved.explain()));
+        Rebalance { moves, blocked }
     }
 
     pub(super) fn can_be_moved(&self, record: &Record) -> bool {
@@ -297,17 +211,13 @@ impl Authority {
     }
 
     /// Makes the planned moves that end on another side than the player is on.
-    pub(super) fn carry_out(
-        &mut self,
-        planned: Vec<(Slot, Move, Pick)>,
-        reason: TeamReason,
-    ) -> Vec<BalanceMove> {
+    pub(super) fn carry_out(&mut self, planned: Vec<Planned>, reason: TeamReason) -> Vec<BalanceMove> {
         let (mut moves, mut report) = (Vec::new(), Vec::new());
-        for (slot, step, pick) in planned {
+        for Planned { slot, step, pick, sides } in planned {
             let (Record { key, name, team: from, .. }, to) = (self.record(slot), self.side_id(step.to));
             if *from != to {
                 let (key, name, from) = (key.clone(), name.clone(), from.clone());
-                report.push(BalanceMove { key, name, from, to: to.clone(), apart: step.apart, pick });
+                report.push(BalanceMove { key, name, from, to: to.clone(), apart: step.apart, sides, pick });
                 moves.push((slot, to));
                 self.seats[slot].kept.was_rebalanced |= reason == TeamReason::Balanced;
                 self.start_cooldown(slot);

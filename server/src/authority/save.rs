@@ -35,6 +35,8 @@ impl From<Malformed> for RestoreError {
 struct Saved<'a, D> {
     tick: Tick,
     tick_rate: u32,
+    /// In ticks. It is what the clients were promised, whatever the next settings say.
+    window: u64,
     #[serde(serialize_with = "as_bytes")]
     roster: &'a [u8],
     /// In join order.
@@ -61,6 +63,7 @@ impl Authority {
         FORMAT.seal(&wire::encode(&Saved {
             tick: self.tick,
             tick_rate: self.settings.tick_rate,
+            window: self.end_of_window().since(self.tick),
             roster: &wire::encode_roster(&self.roster, |_| true),
             seats: self.roster.slots().map(|(slot, _)| self.seats[slot].kept.clone()).collect(),
             door: &self.door,
@@ -119,7 +122,7 @@ impl Authority {
             record.team = self.team_id(&record.team).unwrap_or_else(|_| TeamId::unassigned());
             record.held_until = match record.held_until {
                 Some(until) => Some(now + rescale(until.since(now))),
-                None => (!record.bot).then(|| self.end_of_window()),
+                None => (!record.bot).then(|| self.end_of_window().max(now + rescale(saved.window))),
             };
             (record.peer, record.alive) = (None, record.alive && record.is_connected());
             kept.last_side.take_if(|side| self.roster.teams().playing_position(side).is_none());

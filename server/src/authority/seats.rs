@@ -24,6 +24,15 @@ pub(super) struct Kept {
     pub last_side: Option<TeamId>,
     pub cooldown_from: Option<Tick>,
     pub was_rebalanced: bool,
+    /// Whether it was the game that took it off its side.
+    pub is_benched: bool,
+}
+
+impl Kept {
+    /// Whether it has an ordinary seat, and has never been put on a side or kept off one.
+    pub fn is_unplaced(&self) -> bool {
+        self.last_side.is_none() && !self.is_spectator_seat && !self.is_benched
+    }
 }
 
 #[derive(Debug, Default)]
@@ -90,7 +99,7 @@ impl Authority {
         let mut record = Record::new(key);
         record.name = names::clean(&join.name, self.settings.roster.max_name_length);
         (record.peer, record.party, record.bot, record.joined_tick) = (join.peer, party, join.bot, self.tick);
-        self.check_budget(record.weight() + Names::SUFFIX_BYTES, 0)?;
+        self.check_weight(self.roster.weight() + record.weight() + Names::SUFFIX_BYTES)?;
         self.ask_gate(join)?;
 
         self.door.cancel_reservation(&record.key);
@@ -187,6 +196,7 @@ impl Authority {
         self.change_player(slot, Change::Remove(slot, reason));
         self.seats.free.insert(slot);
         self.tell_match(&key, 0);
+        self.fill_spectator_seats();
     }
 
     fn part_with(&mut self, slot: Slot, farewell: Refusal) {

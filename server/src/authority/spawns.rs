@@ -27,7 +27,9 @@ impl Authority {
     /// places the player.
     pub fn spawn(&mut self, key: &str) -> Result<Option<Pose>, Refusal> {
         self.set_alive(key, true)?;
-        let record = self.record(self.find(key)?);
+        let slot = self.find(key)?;
+        self.note_jump(slot);
+        let record = self.record(slot);
         let (key, team) = (record.key.clone(), record.team.clone());
         let pose = self.pick_point(team).map(|point| {
             let point = &self.settings.spawn.points[point];
@@ -35,6 +37,14 @@ impl Authority {
         });
         self.emit(Event::Spawned { key, pose });
         Ok(pose)
+    }
+
+    /// Switches every point of a group on or off, and says how many there are.
+    pub fn set_spawns_active(&mut self, group: &str, active: bool) -> usize {
+        self.spawns.note_new_points();
+        let points =
+            self.settings.spawn.points.iter_mut().filter(|point| point.group.as_deref() == Some(group));
+        points.map(|point| point.active = active).count()
     }
 
     fn pick_point(&mut self, team: TeamId) -> Option<usize> {

@@ -13,36 +13,39 @@ impl Authority {
     pub fn request_switch(&mut self, key: &str, team: &str) -> Result<(), Refusal> {
         let slot = self.find_connected(key)?;
         match self.team_id(team) {
-            Ok(team) if team == self.record(slot).team => Ok(()),
-            Ok(team) if !team.is_playing() => {
-                self.stand_aside(slot, team);
-                Ok(())
-            }
+            Ok(team) if !team.is_playing() => self.stand_aside(slot, team),
+            Ok(team) if team == self.record(slot).team => {}
             _ => {
-                let is_choice = self.seats[slot].kept.last_side.as_deref() != Some(team);
-                self.switch(slot, team, is_choice)
+                let kept = &self.seats[slot].kept;
+                self.switch(slot, team, kept.is_benched || kept.last_side.as_deref() != Some(team))?;
             }
         }
+        Ok(())
     }
 
     /// Makes a player a spectator, takes them out of the world and starts their camera. It works
     /// with switching locked or cooling down.
     pub fn join_spectators(&mut self, key: &str) -> Result<(), Refusal> {
-        self.request_switch(key, TeamId::SPECTATOR)?;
-        self.start_camera(self.find(key)?);
-        Ok(())
+        self.request_switch(key, TeamId::SPECTATOR)
     }
 
-    /// Sends a spectator or an unassigned player back to their last side, or to the emptiest if they
-    /// have had none, through the switch policy.
+    /// Sends a spectator or an unassigned player back to their last side through the switch policy, or
+    /// to the emptiest if they have had none or it cannot take them.
     pub fn leave_spectators(&mut self, key: &str) -> Result<(), Refusal> {
         let slot = self.find_connected(key)?;
         if self.record(slot).team.is_playing() {
             return Ok(());
         }
+        let kept = &self.seats[slot].kept;
+        let is_choice = kept.is_benched || (kept.last_side.is_none() && !self.settings.policy.auto_assign);
+        let takes_them = |team: &TeamId| {
+            !matches!(
+                self.check_switch(slot, team, is_choice),
+                Err(Refusal::TeamFull { .. } | Refusal::Unbalanced { .. })
+            )
+        };
         let emptiest = || self.side_id(balance::emptiest(&self.roster.counts()).unwrap_or(0));
-        let team = self.seats[slot].kept.last_side.clone().unwrap_or_else(emptiest);
-        self.switch(slot, &team, false)
+        self.switch(slot, &kept.last_side.clone().filter(takes_them).unwrap_or_else(emptiest), is_choice)
     }
 
     fn stand_aside(&mut self, slot: Slot, team: TeamId) {
@@ -53,6 +56,9 @@ impl Authority {
             authority.leave_world(slot);
             authority.move_to(slot, team, TeamReason::Switched);
         });
+        if self.record(slot).team.is_spectator() {
+            self.start_camera(slot);
+        }
     }
 
     fn switch(&mut self, slot: Slot, team: &str, is_choice: bool) -> Result<(), Refusal> {
@@ -60,15 +66,15 @@ impl Authority {
             self.emit(Event::SwitchRefused { key: self.record(slot).key.clone(), refusal: refusal.clone() });
         })?;
         let is_first = self.seats[slot].kept.last_side.is_none();
-        if is_choice && !is_first {
+        if self.seats[slot].kept.last_side.as_ref().is_some_and(|last| *last != team) {
             self.start_cooldown(slot);
         }
         self.move_to(slot, team, if is_first { TeamReason::Chosen } else { TeamReason::Switched });
         Ok(())
     }
 
-    /// Going back to one's own side, or to whichever the server picks, is no choice: the two
-    /// settings that forbid choosing must not strand a spectator.
+    /// For somebody who stood aside, going back to their own side or to whichever the server picks is no
+    /// choice: the two settings that forbid choosing must not strand a spectator.
     fn check_switch(&self, slot: Slot, team: &str, is_choice: bool) -> Result<TeamId, Refusal> {
         let (record, kept, policy) = (self.record(slot), &self.seats[slot].kept, &self.settings.policy);
         let refuse_if = |holds: bool, refusal| if holds { Err(refusal) } else { Ok(()) };

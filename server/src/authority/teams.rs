@@ -1,21 +1,20 @@
-//! Putting players on sides: first assignments, the game's overrides, and the round.
+//! Putting players on sides: first assignments and the game's overrides.
+
+use std::any::Any;
 
 use muster_shared::balance;
-use muster_shared::{Change, Key, Label, ObjectId, Refusal, Round, Slot, TeamId, TeamReason, limits};
+use muster_shared::{Change, Key, Label, ObjectId, Refusal, Slot, TeamId, TeamReason, limits};
 
 use super::Authority;
 
-/// Keys that are remembered as having spectated in one round. Past this, those who left are forgotten.
-const REMEMBERED_SPECTATORS: usize = 4 * limits::RECORDS;
-
 /// A game mode that wants to know who is on which side. It is told, and never decides.
-pub trait Match: Send + Sync {
+pub trait Match: Any + Send + Sync {
     /// A player is now on the side with this [`team_index`](muster_shared::TeamSet::team_index): 0 if
     /// they have stopped playing or have left.
     fn assign(&mut self, key: &Key, team_index: usize);
 }
 
-impl<F: FnMut(&Key, usize) + Send + Sync> Match for F {
+impl<F: FnMut(&Key, usize) + Send + Sync + 'static> Match for F {
     fn assign(&mut self, key: &Key, team_index: usize) {
         self(key, team_index);
     }
@@ -45,7 +44,7 @@ impl Authority {
     }
 
     /// Makes two playing sides change places, as at half-time. Held seats go along, and so does the
-    /// side that a spectator would come back to.
+    /// side that a spectator would come back to. Objects stay, and capacities are overridden.
     pub fn swap_sides(&mut self, a: &str, b: &str) -> Result<(), Refusal> {
         let (a, b) = (self.playing_id(a)?, self.playing_id(b)?);
         let mut moves = Vec::new();
@@ -73,31 +72,17 @@ impl Authority {
         Ok(())
     }
 
-    /// Starts or ends a round. With `autobalance` on, a round that becomes `over` evens the sides.
-    pub fn set_round(&mut self, round: Round) {
-        if round == self.roster.round() {
-            return;
-        }
-        self.change(Change::Round(round));
-        self.spectated.clear();
-        if round == Round::Live {
-            self.spectated
-                .extend(self.roster.members(TeamId::SPECTATOR).map(|record| (record.key.clone(), ())));
-        }
-        self.together(|authority| {
-            authority.review_all_cameras();
-            if round == Round::Over && authority.settings.policy.autobalance {
-                authority.rebalance(authority.tick).log();
-            }
-        });
-    }
-
     /// Tells a game mode of every assignment from now on, starting with those already made.
-    pub fn bind_match(&mut self, mut game: impl Match + 'static) {
+    pub fn bind_match(&mut self, mut game: impl Match) {
         for record in self.roster.iter().filter(|record| record.team.is_playing()) {
             game.assign(&record.key, self.roster.teams().team_index(&record.team));
         }
         self.bound_match = Some(Box::new(game));
+    }
+
+    /// The game mode that is bound, if it is of this type.
+    pub fn bound_match_mut<T: Match>(&mut self) -> Option<&mut T> {
+        (self.bound_match.as_deref_mut()? as &mut dyn Any).downcast_mut()
     }
 
     pub(super) fn tell_match(&mut self, key: &Key, team_index: usize) {
@@ -170,25 +155,18 @@ impl Authority {
             if team.is_spectator() {
                 authority.leave_world(slot);
                 authority.note_spectator(slot);
+                authority.seats[slot].camera.wish = None;
             }
             authority.recounting(slot, |authority| {
+                let kept = &mut authority.seats[slot].kept;
+                kept.is_benched = !team.is_playing() && (kept.is_benched || reason == TeamReason::Forced);
                 if team.is_playing() {
-                    let kept = &mut authority.seats[slot].kept;
                     (kept.last_side, kept.is_spectator_seat) = (Some(team.clone()), false);
                 }
                 authority.change(Change::Team(slot, team, reason));
             });
         });
         self.tell_match(&key, team_index);
-    }
-
-    fn note_spectator(&mut self, slot: Slot) {
-        self.seats[slot].camera.wish = None;
-        if self.roster.round() == Round::Live {
-            if self.spectated.len() >= REMEMBERED_SPECTATORS {
-                self.spectated.retain(|key, ()| self.roster.get(key).is_some());
-            }
-            self.spectated.insert(self.record(slot).key.clone(), ());
-        }
+        self.fill_spectator_seats();
     }
 }

@@ -108,6 +108,9 @@ impl HostBuilder {
                 storage = Some(Box::new(directory.lock()?));
                 file = Some(directory.seats_path());
             }
+            if key.is_none() && !fresh {
+                directory.check_key_is_there()?;
+            }
             key = Some(key.map_or_else(|| directory.private_key(), Ok)?);
         }
         let settings = settings.seeded(|| network.random());
@@ -128,7 +131,9 @@ impl HostBuilder {
         }
         let issuer = Issuer::on(network.clone(), key.unwrap_or_else(PrivateKey::generate), public_addr);
         let mut replicator = Replicator::new(authority);
-        replicator.unsaved = storage.is_some().then(Vec::new);
+        if storage.is_some() {
+            replicator.defer_welcomes();
+        }
         Ok(Host {
             replicator,
             shards: Shards::new(issuer.key().clone(), public_addr, network.unix_time()),

@@ -18,7 +18,7 @@ use crate::issuer::{Claims, Source};
 use crate::replicator::{Applicant, Offer};
 
 /// New handshakes in one tick. The rest are dropped, and their clients try again.
-const HANDSHAKES_PER_TICK: usize = 48;
+const HANDSHAKES_PER_TICK: usize = 32;
 /// Silence after which a handshake is forgotten, and its ticket spent.
 const HALF_OPEN_TIME: Duration = Duration::from_secs(30);
 const RESUME_TICKETS: usize = 4;
@@ -59,7 +59,9 @@ impl Host {
         if self.ledger.contains(&stub) {
             return self.turn_away(from, request, Notice::Spent);
         }
-        if self.spent.handshakes >= HANDSHAKES_PER_TICK || self.clients.len() >= limits::CONNECTIONS {
+        if self.clients.len() >= limits::CONNECTIONS {
+            return self.turn_away(from, request, Notice::Crowded);
+        } else if self.spent.handshakes >= HANDSHAKES_PER_TICK {
             return;
         }
         if stub.0 <= self.shards.set_clock(self.network.unix_time()) || !datagram::is_muster_request(request)
@@ -161,7 +163,10 @@ impl Host {
 
     fn apply_for_seat(&mut self, peer: PeerId, claims: Claims, stub: Stub) {
         let (shown, verdict) = match claims.source {
-            Source::Resume(pass) => (Some(pass), Ok(())),
+            Source::Resume(pass) => {
+                self.ledger.note_resumed(stub);
+                (Some(pass), Ok(()))
+            }
             Source::Guest if !self.authority().settings().net.guests => (None, Err(Refusal::NoGuests)),
             Source::Backend if claims.key.starts_with(Key::GUEST_PREFIX) => {
                 (None, Err(Refusal::TicketInvalid))
@@ -182,8 +187,10 @@ impl Host {
             Some(current) => Pass { seat: current.seat, batch, follows: current.batch },
             None => Pass { seat: self.network.random(), batch, follows: batch },
         };
-        let mint =
-            |_| self.issuer.mint_as(&Join::new(key.as_str()), Source::Resume(pass), RESUME_LIFETIME).ok();
+        // Long enough for the oldest ticket that a client can have, when its seat is at its last tick.
+        let terms = self.authority().settings().terms();
+        let lifetime = RESUME_LIFETIME.max(2 * RENEWAL_INTERVAL + terms.timeout() + terms.window());
+        let mint = |_| self.issuer.mint_as(&Join::new(key.as_str()), Source::Resume(pass), lifetime).ok();
         let tickets = (0..RESUME_TICKETS).map(mint).collect::<Option<_>>()?;
         Some(Offer { pass, message: Control::Tickets(batch, tickets).to_bytes() })
     }

@@ -8,8 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 use muster_shared::net::datagram::Tag;
 use muster_shared::{Refusal, limits};
 
-/// Tickets that are remembered for having been shown. One that has been pushed out of these was
-/// either never connected with, or is a resume ticket whose batch is void.
+/// Tickets that are remembered for having been shown, whether or not a connection came of it.
 const RECENT: usize = 4096;
 
 /// A ticket's expiry and its tag.
@@ -23,12 +22,14 @@ pub(super) struct Ledger {
     shown_in_order: VecDeque<Stub>,
     /// Tickets from a backend or for a guest that have opened a connection, until they expire.
     spent: BTreeSet<Stub>,
+    /// Resume tickets that have. A returning player is never refused, so the oldest give way.
+    resumed: BTreeSet<Stub>,
     pub revision: u64,
 }
 
 impl Ledger {
     pub fn contains(&self, stub: &Stub) -> bool {
-        self.shown.contains(stub) || self.spent.contains(stub)
+        self.shown.contains(stub) || self.spent.contains(stub) || self.resumed.contains(stub)
     }
 
     pub fn note_shown(&mut self, stub: Stub) {
@@ -51,20 +52,29 @@ impl Ledger {
         Ok(())
     }
 
+    pub fn note_resumed(&mut self, stub: Stub) {
+        self.resumed.insert(stub);
+        if self.resumed.len() > limits::SPENT_TICKETS {
+            self.resumed.pop_first();
+        }
+        self.revision += 1;
+    }
+
     pub fn forget_expired(&mut self, unix_seconds: u64) {
-        self.spent = self.spent.split_off(&(unix_seconds, Tag::default()));
-        let unexpired = self.shown.split_off(&(unix_seconds, Tag::default()));
-        if !std::mem::replace(&mut self.shown, unexpired).is_empty() {
+        for stubs in [&mut self.shown, &mut self.spent, &mut self.resumed] {
+            *stubs = stubs.split_off(&(unix_seconds, Tag::default()));
+        }
+        if self.shown.len() < self.shown_in_order.len() {
             self.shown_in_order.retain(|(expiry, _)| *expiry >= unix_seconds);
         }
     }
 
-    /// How many were shown, then those and the spent ones. It is written on the tick thread for every
-    /// save, so it is plain copying.
+    /// How many were shown and how many spent, then those and the resumed ones. It is written on the
+    /// tick thread for every save, so it is plain copying.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(4 + STUB_BYTES * (self.shown.len() + self.spent.len()));
-        bytes.extend((self.shown_in_order.len() as u32).to_le_bytes());
-        for (expiry, tag) in self.shown_in_order.iter().chain(&self.spent) {
+        let mut bytes =
+            [self.shown_in_order.len(), self.spent.len()].map(|len| (len as u32).to_le_bytes()).concat();
+        for (expiry, tag) in self.shown_in_order.iter().chain(&self.spent).chain(&self.resumed) {
             bytes.extend(expiry.to_le_bytes());
             bytes.extend(tag);
         }
@@ -72,16 +82,23 @@ impl Ledger {
     }
 
     /// No bytes are an empty ledger: a bare authority's save has none.
-    pub fn from_bytes(bytes: &[u8]) -> Self {
-        let Some((shown, stubs)) = bytes.split_first_chunk() else { return Self::default() };
+    pub fn from_bytes(mut bytes: &[u8]) -> Self {
+        let mut count = || {
+            bytes
+                .split_off(..4)
+                .and_then(<[u8]>::first_chunk)
+                .map_or(0, |len| u32::from_le_bytes(*len) as usize)
+        };
+        let (shown, spent) = (count(), count());
         let stub = |bytes: &[u8]| Some((u64::from_le_bytes(*bytes.first_chunk()?), *bytes.last_chunk()?));
-        let mut stubs = stubs.chunks_exact(STUB_BYTES).filter_map(stub);
-        let shown_in_order: VecDeque<Stub> =
-            stubs.by_ref().take(u32::from_le_bytes(*shown) as usize).collect();
+        let mut stubs = bytes.chunks_exact(STUB_BYTES).filter_map(stub);
+        let shown_in_order: VecDeque<Stub> = stubs.by_ref().take(shown).collect();
+        let spent = stubs.by_ref().take(spent).collect();
         Self {
             shown: shown_in_order.iter().copied().collect(),
             shown_in_order,
-            spent: stubs.collect(),
+            spent,
+            resumed: stubs.collect(),
             revision: 0,
         }
     }

@@ -5,48 +5,33 @@ mod client;
 mod guests;
 mod handshakes;
 mod ledger;
+mod messages;
 mod saver;
+mod saving;
 mod shards;
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use muster_shared::net::datagram::{self, DATAGRAM_BYTES, Datagram, Notice};
-use muster_shared::net::{GameChannels, Network, Socket};
+use muster_shared::net::{Network, Socket};
 use muster_shared::rate::RateLimit;
-use muster_shared::{
-    ChannelError, Event, HashMap, IndexMap, Key, LinkStats, LocalLink, PeerId, Refusal, Roster, Ticket,
-};
-use renet::{Bytes, ConnectionConfig};
+use muster_shared::{HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, Roster, Ticket};
+use renet::ConnectionConfig;
 
 pub use self::builder::{HostBuilder, HostError};
 use self::client::Client;
 pub use self::saver::{SaveMark, Storage};
+use self::saving::{Phase, Waiting};
 use crate::{Authority, Issuer, Join, Replicator, Settings};
 
 /// Datagrams read in one tick. A flood past this waits in the socket, and cannot stall the match.
 const READS_PER_TICK: usize = 8192;
 const NOTICES_PER_SECOND: u32 = 1000;
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
-
-/// What is held back until a save has finished.
-#[derive(Debug)]
-enum Waiting {
-    Challenge(SocketAddr, ledger::Stub),
-    Welcome(PeerId),
-    Farewell,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Phase {
-    Running,
-    /// Nothing more is taken in, so that the last save has everything.
-    LastSave,
-    Parting,
-}
 
 /// What may still be spent on strangers in this tick.
 #[derive(Default)]
@@ -215,136 +200,6 @@ impl Host {
         self.shards.drop_unused();
         self.guests.forget_idle(now);
         self.renew_tickets();
-    }
-
-    /// Queues a message to a player on one of the game's own channels.
-    pub fn send_message(
-        &mut self,
-        key: &str,
-        channel: impl Into<u8>,
-        message: impl Into<Bytes>,
-    ) -> Result<(), ChannelError> {
-        let channel = channel.into();
-        self.channels.as_ref().ok_or(ChannelError::Unknown(channel))?;
-        self.game_channels(key).ok_or(ChannelError::NotConnected)?.send(channel, message.into())
-    }
-
-    /// Queues a message to every connected player. A player whose reliable channel is full is
-    /// disconnected, with their seat held, rather than left with a gap.
-    pub fn broadcast_message(
-        &mut self,
-        channel: impl Into<u8>,
-        message: impl Into<Bytes>,
-    ) -> Result<(), ChannelError> {
-        let (channel, message) = (channel.into(), message.into());
-        let declared = self
-            .channels
-            .iter()
-            .flat_map(|config| &config.server_channels_config)
-            .find(|config| config.channel_id == channel);
-        let is_reliable =
-            !matches!(declared.ok_or(ChannelError::Unknown(channel))?.send_type, renet::SendType::Unreliable);
-        for (&peer, client) in &mut self.clients {
-            let game =
-                client.game.as_mut().filter(|_| self.replicator.authority().roster().by_peer(peer).is_some());
-            if game.is_some_and(|game| game.send(channel, message.clone()).is_err()) && is_reliable {
-                self.replicator.dismiss(peer, Refusal::Disconnected);
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes every message that seated players have sent on one of the game's own channels.
-    pub fn receive_messages(&mut self, channel: impl Into<u8>) -> Vec<(Key, Bytes)> {
-        let (channel, mut messages) = (channel.into(), Vec::new());
-        for (peer, client) in &mut self.clients {
-            if let Some((game, record)) =
-                client.game.as_mut().zip(self.replicator.authority().roster().by_peer(*peer))
-            {
-                messages.extend(
-                    std::iter::from_fn(|| game.receive(channel)).map(|message| (record.key.clone(), message)),
-                );
-            }
-        }
-        messages
-    }
-
-    fn game_channels(&mut self, key: &str) -> Option<&mut GameChannels> {
-        let peer = self.roster().get(key)?.peer?;
-        self.clients.get_mut(&peer)?.game.as_mut()
-    }
-
-    /// The match and the spent tickets as bytes, which [`Storage::load`] can give to a later host.
-    pub fn save(&self) -> Vec<u8> {
-        self.authority().save_with(&self.ledger.to_bytes())
-    }
-
-    /// Asks for everything so far to be saved at once, as before confirming a ban to an operator.
-    pub fn request_save(&mut self) -> SaveMark {
-        self.saver.as_mut().map_or(SaveMark::default(), saver::Saver::request)
-    }
-
-    /// `None` until that save has ended, and then whether it worked. Without storage it is `Some(true)`.
-    pub fn save_outcome(&self, mark: SaveMark) -> Option<bool> {
-        self.saver.as_ref().map_or(Some(true), |saver| saver.outcome(mark))
-    }
-
-    fn after_save(&mut self, waiting: Waiting) {
-        let mark = self.request_save();
-        self.waiting.push_back((mark, waiting));
-    }
-
-    fn drive_saves(&mut self) {
-        for peer in self.replicator.unsaved.as_mut().map(std::mem::take).unwrap_or_default() {
-            self.after_save(Waiting::Welcome(peer));
-        }
-        if let Some(mut saver) = self.saver.take() {
-            if let Some(error) = saver.poll() {
-                tracing::error!(%error, "the seats could not be saved");
-                self.authority_mut().emit(Event::SaveFailed { message: error.to_string() });
-            }
-            let revision = self.authority().revision + self.ledger.revision;
-            if self.phase != Phase::Parting && saver.is_due(revision, || self.authority().has_countdown()) {
-                saver.begin(revision, self.save());
-            }
-            self.saver = Some(saver);
-        }
-        while let Some(worked) = self.waiting.front().and_then(|(mark, _)| self.save_outcome(*mark)) {
-            match self.waiting.pop_front() {
-                Some((_, Waiting::Challenge(addr, stub))) => self.release_challenge(addr, stub),
-                Some((_, Waiting::Welcome(peer))) => self.replicator.welcome(peer),
-                _ => {
-                    let holds_seats = self.authority().settings().roster.reconnect_window_sec > 0.0;
-                    self.replicator.shut_down(worked && holds_seats && self.saver.is_some());
-                    self.phase = Phase::Parting;
-                }
-            }
-        }
-    }
-
-    /// Begins a clean stop: the seats are saved, and every client is told. Keep calling
-    /// [`Self::update`] until [`Self::is_stopped`].
-    pub fn shut_down(&mut self) {
-        if self.phase == Phase::Running {
-            self.phase = Phase::LastSave;
-            self.after_save(Waiting::Farewell);
-        }
-    }
-
-    /// Whether a clean stop has finished.
-    pub fn is_stopped(&self) -> bool {
-        self.phase == Phase::Parting && self.replicator.is_idle()
-    }
-
-    /// Stops cleanly, blocking until every client has been told or two seconds have passed.
-    pub fn stop(mut self) {
-        self.shut_down();
-        let mut last = Instant::now();
-        while !self.is_stopped() {
-            std::thread::sleep(Duration::from_millis(5));
-            let now = Instant::now();
-            self.update(now - std::mem::replace(&mut last, now));
-        }
     }
 }
 

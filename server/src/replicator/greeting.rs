@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use muster_shared::wire::{self, Control, Malformed, PROTOCOL_VERSION, Upstream, WireRefusal};
-use muster_shared::{PeerId, Refusal, RequestId, limits};
+use muster_shared::{Event, Key, PeerId, Refusal, RequestId, limits};
 
 use super::Replicator;
 use super::session::{Feed, Session, Stage};
@@ -37,6 +37,15 @@ impl Replicator {
     pub fn receive(&mut self, peer: PeerId, packet: &[u8]) {
         if let Err(refusal) = self.read(peer, packet) {
             tracing::debug!(%peer, code = refusal.code(), "closing a connection");
+            // A void resume ticket is nobody asking for a seat.
+            let is_void =
+                matches!(refusal, Refusal::SeatExpired | Refusal::Replaced | Refusal::Kicked { .. });
+            if let Some(Stage::Greeting(applicant) | Stage::Offered(applicant)) =
+                self.sessions.get(&peer).map(|session| &session.stage)
+                && let (Ok(key), false) = (Key::new(&applicant.join.key), is_void)
+            {
+                self.authority.emit(Event::JoinRefused { key, refusal: refusal.clone() });
+            }
             self.dismiss(peer, refusal);
         }
     }
@@ -59,20 +68,24 @@ impl Replicator {
     }
 
     fn greet(&mut self, index: usize, protocol: u32, game_version: &str) -> Result<(), Refusal> {
-        let ours = &self.authority.settings().game_version;
         if protocol != PROTOCOL_VERSION {
             return Err(Refusal::WrongProtocol { server: PROTOCOL_VERSION, client: protocol });
-        } else if game_version != ours {
-            let client = game_version[..game_version.floor_char_boundary(limits::LABEL_BYTES)].into();
-            return Err(Refusal::WrongGameVersion { server: ours.clone(), client });
         }
         let session = &mut self.sessions[index];
         let Stage::Greeting(applicant) = &mut session.stage else { return Err(OUT_OF_TURN.into()) };
         // Before any ticket is handed out: a batch that follows the current one is good for the seat.
         self.authority.check_credentials(&applicant.join.key, applicant.shown)?;
         session.link.push(Control::Terms(self.terms).to_bytes());
-        let Some(offer) = &mut applicant.offer else { return self.seat(index) };
-        session.link.push(std::mem::take(&mut offer.message));
+        // Before the version is judged, so that starting the wrong build uses up no spare.
+        applicant.offer.iter_mut().for_each(|offer| session.link.push(std::mem::take(&mut offer.message)));
+
+        let ours = &self.authority.settings().game_version;
+        if game_version != ours {
+            let client = game_version[..game_version.floor_char_boundary(limits::LABEL_BYTES)].into();
+            return Err(Refusal::WrongGameVersion { server: ours.clone(), client });
+        } else if applicant.offer.is_none() {
+            return self.seat(index);
+        }
         if let Stage::Greeting(applicant) = std::mem::replace(&mut session.stage, Stage::Parting) {
             session.stage = Stage::Offered(applicant);
         }
@@ -110,6 +123,16 @@ impl Replicator {
             None => peer.into_iter().for_each(|peer| self.welcome(peer)),
         }
         Ok(())
+    }
+
+    /// From now on a client is told of its seat only by [`Self::welcome`], once that is saved.
+    pub(crate) fn defer_welcomes(&mut self) {
+        self.unsaved = Some(Vec::new());
+    }
+
+    /// Those who have been seated since the last call, and wait for their welcome.
+    pub(crate) fn take_unsaved(&mut self) -> Vec<PeerId> {
+        self.unsaved.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// Tells a client that it has its seat.

@@ -19,7 +19,7 @@ use crate::{Authority, Join};
 /// Packets that one client may get in one flush.
 const PACKETS_PER_CLIENT: usize = 24;
 /// Packets in one flush beyond each client's first. It bounds the tick when everybody needs a snapshot.
-const EXTRA_PACKETS: usize = 512;
+const EXTRA_PACKETS: usize = 256;
 /// After a snapshot the next waits this long for each byte, so that a storm of joiners shares a few.
 const SNAPSHOT_PAUSE_PER_BYTE: Duration = Duration::from_micros(2);
 
@@ -49,7 +49,7 @@ pub struct Replicator {
     packet: Vec<u8>,
     closed: Vec<PeerId>,
     /// With a host that saves: those who have been seated, and wait to be told so.
-    pub(crate) unsaved: Option<Vec<PeerId>>,
+    unsaved: Option<Vec<PeerId>>,
 }
 
 impl Replicator {

@@ -11,11 +11,6 @@ use super::session::Parts;
 use crate::Authority;
 use crate::authority::{Journal, Marks};
 
-/// The playing side whose members share this record's side fields. Without one they are its own alone.
-fn circle(roster: &Roster, record: &Record) -> Option<usize> {
-    roster.teams().playing_position(&record.team).filter(|_| !roster.teams().is_free_for_all())
-}
-
 fn add_fields<'a>(edits: &mut Edits<'a>, slot: Slot, record: &'a Record, audience: Audience) {
     for (name, entry) in record.meta.iter().filter(|(_, entry)| entry.audience == audience) {
         edits.meta(slot, name, Some(entry));
@@ -39,7 +34,7 @@ struct WholeSides(BTreeMap<usize, Bytes>);
 
 impl WholeSides {
     fn of(&mut self, roster: &Roster, record: &Record) -> Bytes {
-        let Some(side) = circle(roster, record) else { return Bytes::new() };
+        let Some(side) = roster.circle(record) else { return Bytes::new() };
         let whole = self.0.entry(side).or_insert_with(|| {
             let has_any =
                 |member: &Record| member.meta.iter().any(|(_, entry)| entry.audience == Audience::Side);
@@ -71,7 +66,7 @@ impl<'a> SnapshotParts<'a> {
         if let Some(record) = roster.at(slot) {
             side = self.sides.of(roster, record);
             add_fields(&mut own, slot, record, Audience::Owner);
-            if circle(roster, record).is_none() {
+            if roster.circle(record).is_none() {
                 add_fields(&mut own, slot, record, Audience::Side);
             }
         }
@@ -103,7 +98,7 @@ impl<'a> Sorter<'a> {
 
     fn add_row(&mut self, roster: &'a Roster, slot: Slot, marks: &'a Marks) {
         let Some(record) = roster.at(slot) else { return };
-        let circle = circle(roster, record);
+        let circle = roster.circle(record);
         let switched = marks.team_before.as_ref().is_some_and(|before| *before != record.team);
         let goes_by_itself = |audience: &Audience| !(switched && *audience == Audience::Side);
         for (field, audience_before) in &marks.fields {
@@ -184,7 +179,7 @@ impl<'a> FrameParts<'a> {
             side = match self.switched.contains(&slot) {
                 true => self.whole_sides.of(roster, record),
                 false => {
-                    circle(roster, record).and_then(|side| self.sides.get(&side).cloned()).unwrap_or_default()
+                    roster.circle(record).and_then(|side| self.sides.get(&side).cloned()).unwrap_or_default()
                 }
             };
             let view = self.views.contains(&slot).then(|| self.authority.view(slot));

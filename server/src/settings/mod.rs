@@ -258,6 +258,8 @@ pub struct SpawnPoint {
     /// Which way it faces.
     #[serde(default)]
     pub rotation: Quat,
+    /// A name, such as its map's, by which it is switched on and off with others.
+    pub group: Option<String>,
     /// Off, as for a map that is not loaded, it is never picked. Default on.
     #[serde(default = "SpawnPoint::on")]
     pub active: bool,
@@ -266,7 +268,7 @@ pub struct SpawnPoint {
 impl SpawnPoint {
     /// An active point.
     pub fn new(team: &str, position: Vec3, rotation: Quat) -> Self {
-        Self { team: team.into(), position, rotation, active: true }
+        Self { team: team.into(), position, rotation, group: None, active: true }
     }
 
     fn on() -> bool {

@@ -61,6 +61,7 @@ pub fn event(event: &Event) -> Json {
         Event::SwitchRefused { key, refusal } => {
             with(json!({ "event": "switch_refused", "key": key }), refusal)
         }
+        Event::JoinRefused { key, refusal } => with(json!({ "event": "join_refused", "key": key }), refusal),
         Event::Answered { id, refusal } => {
             let line = json!({ "event": "answered", "id": id, "accepted": refusal.is_none() });
             refusal.iter().fold(line, with)

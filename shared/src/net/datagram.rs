@@ -41,10 +41,13 @@ pub enum Notice {
     Invalid,
     /// Guests are not admitted.
     NoGuests,
+    /// The host has as many connections as it can take.
+    Crowded,
 }
 
 impl Notice {
-    const ALL: [Notice; 4] = [Notice::Stranger, Notice::Spent, Notice::Invalid, Notice::NoGuests];
+    const ALL: [Notice; 5] =
+        [Notice::Stranger, Notice::Spent, Notice::Invalid, Notice::NoGuests, Notice::Crowded];
 
     /// The notice as an answer to `datagram`.
     pub fn about(self, datagram: &[u8]) -> [u8; 18] {

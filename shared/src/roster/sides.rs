@@ -131,7 +131,14 @@ impl Roster {
     /// Whether two players see each other's [`Audience::Side`](crate::Audience::Side) fields: they
     /// are on one playing side, and it is not a free-for-all.
     pub fn are_allies(&self, a: &str, b: &str) -> bool {
-        self.same_team(a, b) && !self.teams.is_free_for_all()
+        let circle = |key| self.circle(self.get(key)?);
+        circle(a).is_some_and(|side| circle(b) == Some(side))
+    }
+
+    /// The playing side whose members share this record's side fields. Without one they are its own alone.
+    #[doc(hidden)]
+    pub fn circle(&self, record: &Record) -> Option<usize> {
+        self.teams.playing_position(&record.team).filter(|_| !self.teams.is_free_for_all())
     }
 
     fn playing_sides(&self, a: Subject, b: Subject) -> Option<(&Team, &Team)> {

@@ -99,3 +99,22 @@ fn the_gate_refuses_newcomers_and_never_a_return() {
     assert_eq!(game.join("bob"), Err(Refusal::Refused { reason: "bob is too late for 1.".into() }));
     assert_eq!(game.join("ada"), Ok(()));
 }
+
+#[test]
+fn a_spectator_in_a_players_seat_moves_to_a_spectator_seat_that_comes_free() {
+    let mut game = seated("a:spectator b:spectator c:spectator", |settings| {
+        (settings.roster.max_players, settings.roster.spectator_seats) = (2, 1)
+    });
+    game.remove("a").unwrap();
+    assert_eq!([game.join("ada"), game.join("bob")], [Ok(()), FULL]);
+}
+
+#[test]
+fn the_server_hears_of_a_joiner_who_was_refused() {
+    let mut game = harness(|settings| settings.roster.max_players = 1);
+    game.join("ada");
+    game.host_events();
+    let bob = game.connect("bob");
+    let refusal = game.closed(bob);
+    assert_eq!(game.host_events(), [Event::JoinRefused { key: key("bob"), refusal }]);
+}

@@ -73,7 +73,7 @@ fn half_open_joins_cannot_keep_a_player_out() {
         let mut loiterer = RawClient::new(&mut game, &key.to_string());
         loiterer.send_handshake(seconds(0));
         loiterers.push(loiterer);
-        (key % 40 == 0).then(|| game.step());
+        (key % 30 == 0).then(|| game.step());
     }
     game.join("ada");
     assert_eq!(keys(game.roster()), ["ada"]);

@@ -1,4 +1,4 @@
-use muster_server::{BalanceMove, Join, Pick, Round, Tick, Victim};
+use muster_server::{BalanceMove, Join, Pick, Round, Side, TeamSet, Tick, Victim};
 
 use crate::*;
 
@@ -56,7 +56,7 @@ fn it_prefers_bots_then_those_without_a_mate_then_those_not_moved_before() {
     assert_eq!(movers(&moves), ["blue-bot-0", "old", "again", "mate-4"]);
     assert_eq!(
         moves.iter().map(|step| step.pick).collect::<Vec<_>>(),
-        [Pick::Bot, Pick::NoPartyMate, Pick::NoPartyMate, Pick::Victim(Victim::Newest)]
+        [Pick::Bot, Pick::NotMovedBefore, Pick::NoPartyMate, Pick::Victim(Victim::Newest)]
     );
 }
 
@@ -90,7 +90,7 @@ fn it_runs_by_itself_when_a_round_ends() {
         let mut game = seated(SIX_AGAINST_TWO, |settings| settings.policy.autobalance = autobalance);
         game.set_round(Round::Live);
         assert_eq!(game.roster().member_count("red"), 2);
-        game.set_round(Round::Over);
+        assert_eq!(game.set_round(Round::Over).moves.len(), red - 2);
         assert_eq!(game.roster().member_count("red"), red);
     }
 }
@@ -109,6 +109,10 @@ fn a_bot_is_not_sent_there_and_back() {
     add_bots(&mut game, "blue", 2);
     assert_eq!(game.rebalance(Tick(0)).moves.len(), 4);
     assert_eq!([people(&game, "blue"), people(&game, "red")], [(3, 4), (3, 4)]);
+
+    let mut game = seated("1:blue 2:blue 3:blue 4:blue", defaults);
+    ["blue", "red"].into_iter().for_each(|side| add_bots(&mut game, side, 2));
+    assert_eq!(movers(&game.rebalance(Tick(0)).moves), ["4", "3"]);
 }
 
 #[test]
@@ -134,4 +138,34 @@ fn a_scramble_deals_even_sides_by_score_and_keeps_parties() {
 fn a_max_difference_of_zero_is_a_settings_error() {
     let error = Authority::new(settings(|settings| settings.policy.max_difference = 0)).unwrap_err();
     assert_eq!(error.name, "policy.max_difference");
+}
+
+#[test]
+fn a_scramble_finds_room_for_parties_and_closes_the_gap() {
+    let sides_after = |parties: &[usize], max_difference| {
+        let mut game = authority(|settings| settings.policy.max_difference = max_difference);
+        for (party, size) in parties.iter().enumerate() {
+            (0..*size).for_each(|mate| {
+                game.join(Join::new(format!("{party}-{mate}")).party(party.to_string())).unwrap()
+            });
+        }
+        game.scramble();
+        ["blue", "red"]
+            .map(|side| game.roster().members(side).map(|record| &record.key[..1]).collect::<String>())
+    };
+    assert_eq!(sides_after(&[3, 3, 2, 2, 2], 1), ["000111", "223344"]);
+    assert_eq!(sides_after(&[3, 1], 2), ["000", "1"]);
+    assert_eq!(sides_after(&[3, 1], 1).map(|side| side.len()), [2, 2]);
+
+    let mut game = seated("8 7 6 5 4 0", defaults);
+    [8, 7, 6, 5, 4].into_iter().for_each(|score| game.set_score(&score.to_string(), score).unwrap());
+    game.scramble();
+    assert_eq!(game.roster().members("blue").map(|record| record.score).sum::<i64>(), 15);
+}
+
+#[test]
+fn with_capacities_a_move_says_how_full_the_sides_were() {
+    let teams = TeamSet::new([Side::new("few").capacity(2), Side::new("many").capacity(8)]).unwrap();
+    let mut game = seated("a:few b:few x:many y:many z:many", |settings| settings.teams = teams);
+    assert!(game.rebalance(Tick(0)).moves[0].explain().contains("1 apart (2 of 2 against 3 of 8)"));
 }

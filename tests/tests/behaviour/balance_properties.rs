@@ -141,3 +141,15 @@ fn are_enemies_is_symmetric_and_the_same_on_a_mirror() {
         }
     });
 }
+
+#[test]
+fn a_scramble_of_those_who_can_all_move_ends_even() {
+    for_each_seed(1000, |rng| {
+        let mut game = Authority::new(random_settings(rng)).unwrap();
+        (0..80).for_each(|_| act(&mut game, rng));
+        game.advance(Tick(3600));
+        game.despawn_all();
+        game.scramble();
+        assert!(!is_uneven(&game.roster().counts(), game.settings().policy.max_difference));
+    });
+}

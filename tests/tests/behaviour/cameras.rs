@@ -43,6 +43,8 @@ fn next_and_previous_go_round_in_join_order() {
     game.stop_watching("fan").unwrap();
     game.set_alive("dead", true).unwrap();
     assert_eq!(target(&game, "fan"), None);
+    game.request_switch("fan", "spectator").unwrap();
+    assert!(target(&game, "fan").is_some());
 }
 
 #[test]
@@ -130,6 +132,10 @@ fn the_camera_is_smooth_and_cuts_on_a_change_of_target() {
         assert!(x(&game).is_none_or(|x| if is_far { x.round() == -1000.0 } else { x > 0.0 }));
     }
     assert_eq!((x(&game).map(f32::round), game[near].mirror().watchers()), (Some(-1000.0), &[][..]));
+
+    game.authority().spawn("far").unwrap();
+    game.run_for(seconds(1));
+    assert_eq!(x(&game), None, "a spawn is a cut, and the old pose is forgotten");
 }
 
 #[test]

@@ -70,6 +70,10 @@ fn a_local_only_component_is_active_on_the_mirrors_own_player() {
         ["ada", "bob"].map(|key| components.is_active::<Probe<true>>(key, game[ada].roster())),
         [true, false]
     );
+    assert_eq!(
+        components.active::<Probe<true>>(game[ada].roster()).map(|(key, _)| key).collect::<Vec<_>>(),
+        [&key("ada")]
+    );
 }
 
 #[test]
@@ -95,4 +99,6 @@ fn a_resync_unbinds_nothing() {
     game.settle();
     components.sync(game[ada].roster());
     assert_eq!(probe.0.take(), ["+ada"]);
+    drop(components);
+    assert_eq!(probe.0.take(), ["-ada"]);
 }

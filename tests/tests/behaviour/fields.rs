@@ -82,8 +82,6 @@ fn each_limit_is_named_when_it_is_passed() {
 #[test]
 fn a_roster_that_has_used_its_whole_budget_can_still_be_joined() {
     let mut game = harness(defaults);
-    let ada = game.join("ada");
-    game.crash(ada);
     let (mut state, mut refusal) = (1u64, None);
     let mut noise = || {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -97,7 +95,8 @@ fn a_roster_that_has_used_its_whole_budget_can_still_be_joined() {
         }
     }
     assert_eq!(refusal.unwrap().to_string(), "That is over the limit of 8388608 bytes in the roster.");
-    game.restart(ada);
-    assert_eq!(game.outcome(ada), Ok(()));
-    assert!(game.is_current(ada));
+    (0..128).for_each(|field| drop(game.authority().set_match_meta(&field.to_string(), vec![0; 200])));
+    let newcomer = game.connect(Join::new("k".repeat(64)).party("p".repeat(64)));
+    assert_eq!(game.outcome(newcomer), Ok(()));
+    assert!(game.is_current(newcomer));
 }

@@ -29,7 +29,7 @@ fn a_mirror_gives_the_servers_events() {
         |game| game.join(Join::new("bot").bot()).unwrap(),
         |game| game.set_alive("bot", true).unwrap(),
         |game| game.force_team("bot", "blue").unwrap(),
-        |game| game.set_round(Round::Live),
+        |game| drop(game.set_round(Round::Live)),
         |game| game.set_match_meta("clock", 90).unwrap(),
         |game| game.note_disconnected("bot").unwrap(),
         |game| game.join("bot").unwrap(),

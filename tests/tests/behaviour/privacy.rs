@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_server::{
-    Audience, Field, ForceCamera, Join, Label, PeerId, Pose, Quat, Replicator, Round, TeamSet, Tick, Vec3,
+    Audience, Field, ForceCamera, Join, Label, PeerId, Pose, Quat, Refusal, Replicator, Round, TeamSet, Tick,
+    Vec3,
 };
 use muster_shared::link::Link;
 use muster_shared::wire::{Aside, Decoder, Downstream, PROTOCOL_VERSION, Upstream};
@@ -133,15 +134,18 @@ impl Spy {
         Self { key, peer, link, decoder: Decoder::default(), deaf_until: 0 }
     }
 
-    fn inspect(&mut self, packet: &[u8], history: &[Moment], seen: &mut Seen) {
-        if let Some(Aside::Pose { tick, pose, .. }) =
-            self.link.receive(TICK * history.len() as u32, packet).unwrap()
-        {
+    /// A pose is never sent again, so it is read even from a packet that is then lost.
+    fn inspect_pose(&self, packet: &[u8], history: &[Moment], seen: &mut Seen) {
+        if let Some(Aside::Pose { tick, pose, .. }) = Link::new(TICK, 0).receive(TICK, packet).unwrap() {
             let (then, owner) = (&history[usize::from(tick)], key(&pose.position.x.to_string()));
             assert_eq!(then.views[self.key.as_str()].0.as_ref(), Some(&owner));
             assert!(then.permitted.contains(&(key(&self.key), owner)));
             seen.poses += 1;
         }
+    }
+
+    fn inspect(&mut self, packet: &[u8], history: &[Moment], seen: &mut Seen) {
+        self.link.receive(TICK * history.len() as u32, packet).unwrap();
         while let Some(message) = self.link.next_message().unwrap() {
             let (tick, changes, public, private) = match self.decoder.decode(message).unwrap() {
                 Some(Downstream::Frame { tick, changes, edits, private }) => (tick, changes, edits, private),
@@ -223,7 +227,7 @@ fn churn(game: &mut Authority, rng: &mut Pcg64Mcg) {
     );
     let audience =
         [Audience::Everybody, Audience::Side, Audience::Owner, Audience::Server][rng.random_range(0..4)];
-    let _ = match rng.random_range(0..40) {
+    let _ = match rng.random_range(0..44) {
         0..12 => game.set_meta_for(&key, field, rng.random::<i32>(), audience),
         12..14 => game.remove_meta(&key, field),
         14..16 => game.set_match_meta_for(field, rng.random::<i32>(), audience),
@@ -235,6 +239,17 @@ fn churn(game: &mut Authority, rng: &mut Pcg64Mcg) {
         36 => {
             game.set_round([Round::None, Round::Live, Round::Over][rng.random_range(0..3)]);
             Ok(())
+        }
+        40 => game.request_switch(&key, side),
+        41 => game.leave_spectators(&key),
+        42 => game.watch(&key, &rng.random_range(0..PLAYERS).to_string()),
+        43 => {
+            let camera = [ForceCamera::Any, ForceCamera::Any, ForceCamera::OwnSide, ForceCamera::Nobody]
+                [rng.random_range(0..4)];
+            game.configure(|settings| {
+                (settings.spectate.force_camera, settings.spectate.dead_see_enemies) = (camera, rng.random())
+            })
+            .map_err(Refusal::invalid)
         }
         37 if rng.random_bool(0.05) => game.kick(&key, ""),
         _ => game.set_match_meta("bulk", vec![rng.random::<u8>(); 5000]),
@@ -249,8 +264,6 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
         let rng = &mut Pcg64Mcg::seed_from_u64(seed);
         let mut server = Replicator::new(authority(|settings| {
             settings.teams = if seed % 4 == 3 { TeamSet::free_for_all() } else { TeamSet::standard_pair() };
-            settings.spectate.force_camera =
-                if seed % 3 == 2 { ForceCamera::OwnSide } else { ForceCamera::Any };
         }));
         let mut spies: Vec<Spy> = (0..PLAYERS).map(|player| Spy::connect(&mut server, player, 0)).collect();
         let (mut history, mut packet) = (vec![Moment::of(server.authority())], Vec::new());
@@ -271,9 +284,12 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
             let mut sent = Vec::new();
             server.flush(|peer, packet| sent.push((peer, packet.to_vec())));
             history.push(Moment::of(server.authority()));
-            for (peer, packet) in sent.into_iter().filter(|_| rng.random_bool(0.85)) {
-                let listening = spies.iter_mut().find(|spy| spy.peer == peer && spy.deaf_until < tick);
-                listening.into_iter().for_each(|spy| spy.inspect(&packet, &history, &mut seen));
+            for (peer, packet) in sent {
+                let Some(spy) = spies.iter_mut().find(|spy| spy.peer == peer) else { continue };
+                spy.inspect_pose(&packet, &history, &mut seen);
+                if spy.deaf_until < tick && rng.random_bool(0.85) {
+                    spy.inspect(&packet, &history, &mut seen);
+                }
             }
         }
     }

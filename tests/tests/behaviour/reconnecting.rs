@@ -152,3 +152,46 @@ fn a_long_frame_on_either_end_drops_nobody() {
     assert!(game.is_current(ada));
     assert_eq!(game.host_events().len(), 1);
 }
+
+#[test]
+fn starts_that_come_to_nothing_use_up_no_spare() {
+    let mut game = harness(defaults);
+    let ada = game.join("ada");
+    game.node(ada).partition();
+    for _ in 0..10 {
+        game.restart(ada);
+        game.run_for(seconds(1));
+    }
+    game.node(ada).heal();
+    for _ in 0..10 {
+        game.restart_with(ada, |client| client.game_version("wrong")).unwrap();
+        assert_eq!(game.closed(ada).code(), "wrong_version");
+    }
+    game.restart(ada);
+    assert_eq!(game.outcome(ada), Ok(()));
+}
+
+#[test]
+fn a_replaced_client_leaves_the_resume_file_of_the_one_that_replaced_it() {
+    let mut game = harness(defaults);
+    let old = game.join("ada");
+    let shared = game.resume_store(old).clone();
+    game.node(old).partition();
+    let new = game.connect_with(|client| client.resume_store(shared.clone()));
+    game.run_for(seconds(20));
+    game.node(old).heal();
+    assert_eq!(game.closed(old), Refusal::Replaced);
+    game.restart_with(new, |client| client.resume_store(shared)).unwrap();
+    assert_eq!(game.outcome(new), Ok(()));
+}
+
+#[test]
+fn resume_tickets_last_as_long_as_the_seat() {
+    let mut game = harness(|settings| settings.roster.reconnect_window_sec = 3.0 * 86_400.0);
+    let ada = game.join("ada");
+    game[ada].disconnect();
+    game.step();
+    game.step_by(seconds(3 * 86_400 - 5));
+    game.restart(ada);
+    assert_eq!(game.outcome(ada), Ok(()));
+}

@@ -161,3 +161,19 @@ fn members_of_a_side_that_is_gone_keep_their_seats() {
     let restored = Authority::restore(other_sides, &seated("ada:blue bob:red", defaults).save()).unwrap();
     assert_eq!((members(&restored, "unassigned"), members(&restored, "red")), (vec!["ada"], vec!["bob"]));
 }
+
+#[test]
+fn a_stop_keeps_what_changed_during_its_save_and_the_window_that_it_promised() {
+    let (mut game, disk) = saving();
+    game.join("ada");
+    game.host().shut_down();
+    (0..3).for_each(|_| game.step());
+    game.authority().set_score("ada", 9).unwrap();
+    game.run_until(|game| game.host().is_stopped());
+    let no_window = settings(|settings| settings.roster.reconnect_window_sec = 0.0);
+    let restored = Authority::restore(no_window, &disk.bytes().unwrap()).unwrap();
+    assert_eq!(
+        (record(&restored, "ada").score, record(&restored, "ada").held_until),
+        (9, Some(restored.tick() + 3600))
+    );
+}

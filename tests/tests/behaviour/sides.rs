@@ -122,3 +122,16 @@ fn a_bound_match_is_told_everybody_so_far_and_then_each_assignment() {
     game.remove("ada").unwrap();
     assert_eq!(told.try_iter().collect::<Vec<_>>(), ["ada=1", "bob=2", "ada=2", "bob=0", "ada=0"]);
 }
+
+#[test]
+fn the_game_can_reach_the_match_that_it_bound() {
+    struct Assignments(usize);
+    impl muster_server::Match for Assignments {
+        fn assign(&mut self, _: &Key, _: usize) {
+            self.0 += 1;
+        }
+    }
+    let mut game = seated("ada bob", defaults);
+    game.bind_match(Assignments(0));
+    assert_eq!(game.bound_match_mut::<Assignments>().unwrap().0, 2);
+}

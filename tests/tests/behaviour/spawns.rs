@@ -52,3 +52,14 @@ fn points_can_be_switched_off() {
     assert_eq!(x(&mut game, "c"), None);
     assert!(record(&game, "c").alive);
 }
+
+#[test]
+fn a_group_of_points_is_switched_by_name() {
+    let mut game = arena(0);
+    game.configure(|settings| {
+        settings.spawn.points[1..].iter_mut().for_each(|point| point.group = Some("docks".into()))
+    })
+    .unwrap();
+    assert_eq!(game.set_spawns_active("docks", false), 4);
+    assert_eq!([x(&mut game, "a"), x(&mut game, "b")], [Some(1.0); 2]);
+}

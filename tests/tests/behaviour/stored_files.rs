@@ -59,7 +59,7 @@ fn a_state_directory_keeps_its_key_and_its_seats_and_serves_one_server() {
     let private_key = state.private_key().unwrap().to_base64();
     assert_eq!(state.recorded_addr().unwrap(), Some(host.local_addr()));
     host.authority_mut().join("ada").unwrap();
-    host.stop();
+    host.stop().unwrap();
 
     assert_eq!(keys(bind(directory.path()).unwrap().roster()), ["ada"]);
     assert_eq!(state.private_key().unwrap().to_base64(), private_key);
@@ -75,6 +75,7 @@ fn a_damaged_or_newer_state_file_stops_start_up_and_is_left_as_it_is() {
     let (directory, sound) = (tempfile::tempdir().unwrap(), seated("ada", defaults).save());
     let (path, mut flipped) = (directory.path().join("seats.state"), sound.clone());
     flipped[40] ^= 1;
+    StateDir::open(directory.path()).unwrap().private_key().unwrap();
     let newer = muster_shared::stored::Format { magic: b"MUSTERST", version: 2 }.seal(b"anything");
     for (bytes, cause) in [
         (flipped, "it is damaged"),
@@ -99,4 +100,21 @@ fn a_file_that_is_no_resume_file_is_not_overwritten() {
     let error = Connection::builder().ticket(ticket).resume_file(file.path()).connect().unwrap_err();
     assert!(error.to_string().contains(&format!("{}: it is damaged", file.path().display())));
     assert_eq!(fs::read(&file).unwrap(), b"my diary");
+}
+
+#[test]
+fn saved_seats_without_their_key_stop_start_up() {
+    let directory = tempfile::tempdir().unwrap();
+    bind(directory.path()).unwrap().stop().unwrap();
+    fs::remove_file(directory.path().join("private.key")).unwrap();
+    assert!(bind(directory.path()).unwrap_err().to_string().contains("private.key: it is missing"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_stop_whose_save_fails_says_so() {
+    let directory = tempfile::tempdir().unwrap();
+    let host = bind(directory.path()).unwrap();
+    drop(directory);
+    assert_eq!(host.stop().unwrap_err().to_string(), "the seats could not be saved before stopping");
 }

@@ -100,7 +100,32 @@ fn whoever_spectated_a_live_round_sits_it_out_even_after_leaving() {
     );
     game.request("ada", Request::Leave).unwrap();
     game.join(Join::new("ada").team("blue")).unwrap();
-    assert_eq!(record(&game, "ada").team, "unassigned");
+    assert_eq!(game.spawn("ada"), Err(Refusal::RoundLive));
     game.set_round(Round::Over);
+    assert_eq!(record(&game, "ada").team, "blue");
     assert_eq!([game.request_switch("ada", "blue"), game.leave_spectators("early")], [Ok(()), Ok(())]);
+}
+
+#[test]
+fn where_the_game_decides_nobody_seats_themselves() {
+    let mut game = seated("new benched:blue", |settings| {
+        (settings.policy.auto_assign, settings.policy.allow_choice) = (false, false)
+    });
+    game.unassign("benched").unwrap();
+    game.join_spectators("benched").unwrap();
+    let attempts = [
+        game.leave_spectators("new"),
+        game.leave_spectators("benched"),
+        game.request_switch("benched", "blue"),
+    ];
+    assert_eq!(attempts, [const { Err(Refusal::ChoiceOff) }; 3]);
+}
+
+#[test]
+fn a_spectator_whose_side_has_filled_up_goes_to_the_emptiest() {
+    let mut game = seated("ada:blue bob:red", |settings| settings.policy.allow_switch = false);
+    game.join_spectators("ada").unwrap();
+    ["cy", "dee"].into_iter().for_each(|key| game.join(key).unwrap());
+    game.leave_spectators("ada").unwrap();
+    assert_eq!(members(&game, "red"), ["ada", "bob"]);
 }

@@ -109,7 +109,14 @@ fn secrets_stay_out_of_debug_output() {
     assert_eq!(format!("{:?}", PrivateKey::generate()), "PrivateKey(..)");
     let everything =
         format!("{:?} {:?} {:?}", game.running_host().unwrap().issuer(), game.running_host(), game[ada]);
-    assert!(!["private", "Ticket", "token"].iter().any(|word| everything.contains(word)), "{everything}");
+    // A key printed as bytes, under whatever name, would be a long list of numbers.
+    assert!(
+        everything.split(['[', ']']).all(|list| list
+            .split(", ")
+            .filter(|item| item.parse::<u8>().is_ok())
+            .count()
+            < 16)
+    );
 }
 
 #[test]
@@ -125,4 +132,24 @@ fn a_ticket_is_read_as_people_save_it_and_a_broken_one_says_how() {
     token.server_addresses[0] = None;
     assert_eq!(Ticket::try_from(token), Err(TicketError::Damaged));
     assert!(PrivateKey::from_bytes([0; 32]).is_err());
+}
+
+#[test]
+fn a_used_resume_ticket_is_never_challenged_again_however_many_follow_it() {
+    let mut game = harness(defaults);
+    let ada = game.join("ada");
+    game.node(ada).tap();
+    game.restart(ada);
+    game.settle();
+    let request =
+        game.node(ada).tap().into_iter().find(|sent| sent.len() == datagram::REQUEST_BYTES).unwrap();
+    for key in 0..4200 {
+        RawClient::new(&mut game, &key.to_string()).send_handshake(seconds(0));
+        (key % 30 == 0).then(|| game.step());
+    }
+    let mut eavesdropper = RawClient::new(&mut game, "unused");
+    game.step();
+    eavesdropper.send_datagram(&request);
+    game.step();
+    assert_eq!(eavesdropper.receive(), [datagram::Notice::Spent.about(&request)]);
 }

@@ -98,11 +98,13 @@ fn each_bad_line_gets_one_reply_and_changes_nothing() {
     let (mut server, _) = place.serve("");
     server.ok(json!({ "cmd": "join", "key": "ada" }));
     let too_long = "x".repeat(300_000);
+    let too_deep = json!({ "cmd": "configure", "name": "a.".repeat(100_000), "value": 1 }).to_string();
     for (line, code, cause) in [
         (&b"hello"[..], "bad_command", "expected value"),
         (b"", "bad_command", "EOF"),
         (b"\xff", "bad_command", "not UTF-8"),
         (too_long.as_bytes(), "bad_command", "limit of 262144 bytes"),
+        (too_deep.as_bytes(), "bad_setting", "no setting's name"),
         (br#"{"cmd":"dance"}"#, "bad_command", "unknown variant `dance`"),
         (br#"{"cmd":"set","key":"ada","scroe":1}"#, "bad_command", "unknown field `scroe`"),
         (br#"{"cmd":"round","state":"lvie"}"#, "bad_command", "lvie"),

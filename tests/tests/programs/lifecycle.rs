@@ -18,7 +18,7 @@ fn a_killed_client_takes_its_seat_back_from_its_resume_file_alone() {
         ["ada", "ada"]
     );
 
-    let mut twin = place.start("muster-client --json --resume ada.resume");
+    let mut twin = place.start("muster-client --json --resume ada.resume --ticket deleted.ticket");
     assert_eq!(ada.closed(), (json!("replaced"), 1));
     twin.ok(json!({ "cmd": "leave" }));
     assert_eq!(twin.closed(), (json!("left"), 0));
@@ -95,7 +95,7 @@ fn a_guest_joins_without_a_ticket() {
 #[test]
 fn a_match_goes_on_while_nobody_reads_the_servers_output() {
     let place = Place::new();
-    let mut command = place.command("muster-server serve --json --bind 127.0.0.1:0 --set net.guests=true");
+    let mut command = place.command("muster-server serve --json --bind 127.0.0.1:0");
     let mut server =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // Far more replies than a pipe holds. The write ends only once the server has taken nearly all.
@@ -103,4 +103,25 @@ fn a_match_goes_on_while_nobody_reads_the_servers_output() {
     server.stdin.as_mut().unwrap().write_all(commands.as_bytes()).unwrap();
     assert_eq!(place.join("ada").ask(json!({ "cmd": "spectate" })), json!({ "ok": true }));
     server.kill().and_then(|()| server.wait()).unwrap();
+}
+
+#[test]
+fn false_requests_leave_the_players_seated_and_the_log_small() {
+    let place = Place::new();
+    let (mut server, addr) = place.serve("");
+    let mut ada = place.join("ada");
+    let flooder = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let mut request = [&b"\0NETCODE 1.02\0MUSTER\0\0"[..], &[0x7f; 1056]].concat();
+    for number in 0..20_000u32 {
+        request[1074..].copy_from_slice(&number.to_le_bytes());
+        flooder.send_to(&request, &addr).unwrap();
+    }
+    ada.ok(json!({ "cmd": "spectate" }));
+    assert_eq!(server.status_when(|status| status["junk_datagrams"] != 0)["players"][0]["connected"], true);
+    server.ok(json!({ "cmd": "quit" }));
+    assert_eq!(
+        (server.exit_code(), place.log().lines().count()),
+        (0, 2),
+        "one line on starting and one on stopping"
+    );
 }

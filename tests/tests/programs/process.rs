@@ -36,7 +36,7 @@ impl Place {
             LazyLock::new(|| ["muster-server", "muster-client"].map(build));
         let mut words = line.split_whitespace();
         let mut command = Command::new(&PROGRAMS[usize::from(words.next() == Some("muster-client"))]);
-        command.args(words).current_dir(&self.0);
+        command.args(words).current_dir(&self.0).env_remove("RUST_LOG");
         command
     }
 
@@ -45,14 +45,15 @@ impl Place {
         outcome(&mut self.command(line))
     }
 
+    /// What the programs that were started have written to standard error.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.0.path().join("log")).unwrap()
+    }
+
     pub fn start(&self, line: &str) -> Process {
-        let mut child = self
-            .command(line)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        let log = fs::OpenOptions::new().create(true).append(true).open(self.0.path().join("log")).unwrap();
+        let mut child =
+            self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let ((sender, lines), stdout) = (mpsc::channel(), BufReader::new(child.stdout.take().unwrap()));
         std::thread::spawn(move || {
             stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))

@@ -164,9 +164,14 @@ impl Simulation {
                 game.force_team(&key, &team)
             }
             172..174 => game.swap_sides("blue", "red"),
-            174..184 => Ok(game.set_round(pick(rng, &[Round::None, Round::Live, Round::Over]))),
-            184..190 => Ok(drop(game.rebalance(game.tick()))),
-            190..192 => Ok(drop(game.scramble())),
+            number @ 174..192 => {
+                match number {
+                    ..184 => game.set_round(pick(rng, &[Round::None, Round::Live, Round::Over])).moves,
+                    184..190 => game.rebalance(game.tick()).moves,
+                    _ => game.scramble(),
+                };
+                Ok(())
+            }
             192 => game.kick(&key, "simulated"),
             193 => game.note_disconnected(&key),
             194 => game.reserve(&key, Duration::from_secs(2)),

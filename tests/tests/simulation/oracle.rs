@@ -100,17 +100,27 @@ impl Simulation {
         for key in self.oracle.promised.drain(..).filter(|_| window(authority) > 0) {
             assert!(authority.roster().get(&key).is_some(), "{key}'s seat was lost in the restart");
         }
+        // Each seat has what the save that it came from gave it: a full window, or the time that it had left.
+        let (last_run, saved_at) =
+            (&self.oracle.history[self.oracle.history.len().saturating_sub(2)], authority.tick());
+        let around = last_run.partition_point(|(from, _)| *from < saved_at).saturating_sub(1);
         let held =
             authority.roster().iter().filter_map(|record| Some((record.key.clone(), record.held_until?)));
         self.oracle.expiries = held.collect();
-        assert!(
-            self.oracle.expiries.values().all(|due| *due <= full_window),
-            "a seat got more than a window"
-        );
+        for (key, due) in &self.oracle.expiries {
+            let was_due = |(_, roster): &(Tick, Roster)| {
+                roster.get(key).is_some_and(|record| record.held_until == Some(*due))
+            };
+            assert!(
+                *due == full_window || last_run[around..].iter().take(3).any(was_due),
+                "{key} is held until {due}"
+            );
+        }
         assert!(
             authority.roster().iter().all(|record| record.bot || !record.is_connected()),
             "somebody is connected already"
         );
+        self.oracle.remember(authority);
     }
 
     pub fn check_client(&mut self, index: usize) {

@@ -5,12 +5,12 @@ mod scoreboard;
 mod terminal;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::{ArgGroup, Parser};
-use muster_client::{ConnectError, Connection, Refusal, State, Ticket};
+use muster_client::{ConnectError, Connection, ConnectionBuilder, Event, Refusal, State, Ticket};
 use muster_shared::console;
 
 const FRAME: Duration = Duration::from_micros(16_667);
@@ -52,7 +52,14 @@ fn main() -> ExitCode {
 fn run(cli: &Cli) -> Result<(), Exit> {
     let failed = |error: io::Error| (1, error.to_string());
     let is_signalled = console::stop_signal().map_err(failed)?;
-    let mut client = Client { connection: connect(cli)?, updated_at: Instant::now() };
+    let connection = connect(cli).inspect_err(|(_, message)| {
+        if cli.json {
+            let mut output = console::Output::start(true);
+            output.write(&console::event(&Event::Closed { reason: Refusal::invalid(message) }));
+            output.finish();
+        }
+    })?;
+    let mut client = Client { connection, updated_at: Instant::now() };
     if !cli.json && io::stdout().is_terminal() && io::stdin().is_terminal() {
         terminal::run(&mut client, is_signalled).map_err(failed)?;
     } else {
@@ -67,24 +74,32 @@ fn run(cli: &Cli) -> Result<(), Exit> {
 
 fn connect(cli: &Cli) -> Result<Connection, Exit> {
     let mut builder = Connection::builder().game_version(cli.game_version.as_deref().unwrap_or_default());
-    if let Some(path) = &cli.ticket {
-        let text = console::read_text(path).map_err(|error| (2, error.to_string()))?;
-        builder = builder
-            .ticket(text.parse::<Ticket>().map_err(|error| (2, format!("{}: {error}", path.display())))?);
-    }
+    // The resume file may do without the ticket, which a careful script deletes after use.
+    let (ticket, ticket_error) = match cli.ticket.as_deref().map(read_ticket).transpose() {
+        Ok(ticket) => (ticket, None),
+        Err(message) if cli.guest.is_none() => (None, Some((2, message))),
+        Err(message) => return Err((2, message)),
+    };
+    builder = ticket.into_iter().fold(builder, ConnectionBuilder::ticket);
     if let Some(host) = &cli.guest {
         builder = builder.guest(host.trim(), cli.name.as_deref().unwrap_or_default());
     }
     if let Some(path) = &cli.resume {
         builder = builder.resume_file(path);
     }
-    builder.connect().map_err(|error| match (&error, &cli.resume) {
-        (ConnectError::NoWayIn, Some(path)) => (1, format!("{}: {error}", path.display())),
-        (ConnectError::Resolve(_), _) => {
+    builder.connect().map_err(|error| match (&error, ticket_error, &cli.resume) {
+        (ConnectError::NoWayIn, Some(exit), _) => exit,
+        (ConnectError::NoWayIn, _, Some(path)) => (1, format!("{}: {error}", path.display())),
+        (ConnectError::Resolve(_), ..) => {
             (2, format!("--guest {}: {error}", cli.guest.as_deref().unwrap_or_default()))
         }
         _ => (1, error.to_string()),
     })
+}
+
+fn read_ticket(path: &Path) -> Result<Ticket, String> {
+    let text = console::read_text(path).map_err(|error| error.to_string())?;
+    text.parse().map_err(|error| format!("{}: {error}", path.display()))
 }
 
 /// A connection on the wall clock.

@@ -6,7 +6,7 @@ use figment::providers::{Env, Format, Serialized, Toml};
 use figment::value::{Dict, Map, Value};
 use figment::{Figment, Metadata, Profile, Provider};
 use muster_server::{Settings, SettingsError};
-use muster_shared::console;
+use muster_shared::{IndexMap, console};
 use serde::Serialize;
 
 /// A layer under the name by which its user knows it.
@@ -22,41 +22,66 @@ impl<P: Provider> Provider for Layer<P> {
     }
 }
 
-#[derive(Clone)]
-pub struct Config(Figment);
+/// Far longer than any setting's. Each dot in a name costs figment a stack frame.
+const NAME_BYTES: usize = 128;
+
+#[derive(Clone, Default)]
+pub struct Config {
+    file: Figment,
+    /// Single settings, in the order in which they were last given, each with where it came from.
+    overrides: IndexMap<String, (Value, String)>,
+    pub has_file: bool,
+}
 
 impl Config {
     pub fn load(file: Option<&Path>, sets: &[String]) -> Result<Self, String> {
-        let mut config = Self(Figment::new());
+        let mut config = Self { has_file: file.is_some(), ..Self::default() };
         if let Some(path) = file {
             let text = console::read_text(path).map_err(|error| error.to_string())?;
-            config.0 = config.0.merge(Layer(path.display().to_string(), Toml::string(&text)));
+            config.file = Figment::from(Layer(path.display().to_string(), Toml::string(&text)));
         }
         for (variable, value) in Env::prefixed("MUSTER_").iter() {
             let source = format!("the variable MUSTER_{}", variable.as_str().to_uppercase());
-            config = config.with_typed(&variable.as_str().replace("__", "."), &value, &source);
+            config.set_typed(&variable.as_str().replace("__", "."), &value, &source)?;
         }
-        sets.iter().try_fold(config, |config, set| match set.split_once('=') {
-            Some((name, value)) if !name.trim().is_empty() => {
-                Ok(config.with_typed(name.trim(), value.trim(), "--set"))
-            }
-            _ => Err(format!("--set takes NAME=VALUE, not {set:?}")),
-        })
+        for set in sets {
+            let (name, value) =
+                set.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not {set:?}"))?;
+            config.set_typed(name.trim(), value.trim(), "--set")?;
+        }
+        Ok(config)
     }
 
-    fn with_typed(self, name: &str, text: &str, source: &str) -> Self {
+    fn set_typed(&mut self, name: &str, text: &str, source: &str) -> Result<(), String> {
         // A version such as 1.10 is no number.
         let Ok(value) = if name == "game_version" { Ok(Value::from(text)) } else { text.parse::<Value>() };
-        self.with(name, value, source)
+        self.set(name, value, source)
     }
 
-    pub fn with(self, name: &str, value: impl Serialize, source: &str) -> Self {
-        Self(self.0.merge(Layer(source.into(), Serialized::default(name, value))))
+    pub fn set(&mut self, name: &str, value: impl Serialize, source: &str) -> Result<(), String> {
+        if name.len() > NAME_BYTES || name.split('.').any(str::is_empty) {
+            return Err(format!(
+                "{source} gives {:?}, which is no setting's name",
+                &name[..name.floor_char_boundary(NAME_BYTES)]
+            ));
+        }
+        let value = Value::serialize(value).map_err(|error| error.to_string())?;
+        self.overrides.shift_remove(name);
+        self.overrides.insert(name.into(), (value, source.into()));
+        Ok(())
+    }
+
+    fn layers(&self) -> Figment {
+        let layers = self
+            .overrides
+            .iter()
+            .map(|(name, (value, source))| Layer(source.clone(), Serialized::default(name, value)));
+        layers.fold(self.file.clone(), Figment::merge)
     }
 
     /// An error names the setting, and where it came from.
     pub fn settings(&self) -> Result<Settings, String> {
-        let settings: Settings = self.0.extract().map_err(|error| match error.path.join(".") {
+        let settings: Settings = self.layers().extract().map_err(|error| match error.path.join(".") {
             name if name.is_empty() => format!("{}{}", error.kind, origin(error.metadata.as_ref())),
             name => format!("setting `{name}`{}: {}", origin(error.metadata.as_ref()), error.kind),
         })?;
@@ -65,7 +90,12 @@ impl Config {
     }
 
     pub fn explain(&self, error: &SettingsError) -> String {
-        format!("setting `{}`{} {}", error.name, origin(self.0.find_metadata(error.name)), error.problem)
+        format!(
+            "setting `{}`{} {}",
+            error.name,
+            origin(self.layers().find_metadata(error.name)),
+            error.problem
+        )
     }
 }
 

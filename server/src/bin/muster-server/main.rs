@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use muster_server::{Issuer, Join, StateDir};
+use muster_server::{Issuer, Join, Refusal, StateDir};
 use muster_shared::console;
 
 use crate::config::Config;
@@ -89,7 +89,7 @@ fn run(cli: Cli) -> Result<(), Exit> {
         Cli::Serve { common, bind, fresh, json } => {
             let mut config = Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
             if let Some(bind) = bind {
-                config = config.with("net.bind", bind, "--bind");
+                config.set("net.bind", bind, "--bind").map_err(Exit::Usage)?;
             }
             serve::run(config, common.state_dir, fresh, json)
         }
@@ -100,6 +100,11 @@ fn run(cli: Cli) -> Result<(), Exit> {
 fn ticket(join: Join, common: &Common) -> Result<(), Exit> {
     let config = Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
     let settings = config.settings().map_err(Exit::Usage)?;
+    // Without the server's settings file, its sides are not known here.
+    if let Some(team) = join.team.clone().filter(|team| config.has_file && settings.teams.get(team).is_none())
+    {
+        return Err(Exit::usage(Refusal::UnknownTeam { team }));
+    }
     let state = StateDir::open(&common.state_dir).map_err(Exit::failed)?;
     let known = settings
         .net

@@ -57,7 +57,7 @@ pub fn run(config: Config, state_dir: PathBuf, fresh: bool, is_json: bool) -> Re
         server.report();
     }
     server.output.finish();
-    Ok(())
+    server.context.host.stop().map_err(Exit::failed)
 }
 
 impl Server {

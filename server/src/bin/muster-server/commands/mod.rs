@@ -83,6 +83,12 @@ pub enum Command {
     Object { id: u64, team: Option<String> },
     /// Bring a player to life at one of their side's points
     Spawn { key: String },
+    /// Switch a group of spawn points on or off
+    Spawns {
+        group: String,
+        #[arg(action = ArgAction::Set)]
+        active: bool,
+    },
     /// Even the sides
     Rebalance,
     /// Deal the sides afresh by score

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use muster_server::{
-    Audience, Authority, BalanceMove, Gate, Host, Join, Label, ObjectId, Pose, Quat, Refusal, RequestId,
-    Subject, Tick, Value,
+    Audience, Authority, BalanceMove, Gate, Host, Join, Label, ObjectId, Pose, Quat, Rebalance, Refusal,
+    RequestId, Subject, Tick, Value,
 };
 use muster_shared::console::{self, Failure, Reply};
 use serde_json::{Value as Json, json};
@@ -60,16 +60,12 @@ impl Context {
             Command::SwapSides { a, b } => game.swap_sides(&a, &b)?,
             Command::Object { id, team } => game.set_object_team(ObjectId(id), team.as_deref())?,
             Command::Spawn { key } => return Ok(console::pose(game.spawn(&key)?)),
-            Command::Rebalance => {
-                let report = game.rebalance(game.tick());
-                let blocked = report
-                    .blocked
-                    .iter()
-                    .map(|step| json!({ "from": step.from, "to": step.to, "explanation": step.to_string() }));
-                return Ok(json!({ "moves": moves(&report.moves), "blocked": blocked.collect::<Json>() }));
+            Command::Spawns { group, active } => {
+                return Ok(json!({ "points": game.set_spawns_active(&group, active) }));
             }
+            Command::Rebalance => return Ok(report(&game.rebalance(game.tick()))),
             Command::Scramble => return Ok(json!({ "moves": moves(&game.scramble()) })),
-            Command::Round { state } => game.set_round(state),
+            Command::Round { state } => return Ok(report(&game.set_round(state))),
             Command::CanDamage { attacker, victim, melee } => {
                 let gate = if melee { Gate::Melee } else { Gate::Weapon };
                 return Ok(
@@ -125,10 +121,15 @@ impl Context {
 
     fn configure(&mut self, name: &str, value: Json) -> Result<(), Failure> {
         let refuse = |message| Failure::new("bad_setting", message);
-        let config = self.config.clone().with(name, value, "configure");
+        let mut config = self.config.clone();
+        config.set(name, value, "configure").map_err(refuse)?;
         let mut wanted = config.settings().map_err(refuse)?;
         let game = self.host.authority_mut();
         wanted.seed = wanted.seed.or(game.settings().seed);
+        if !name.starts_with("spawn") {
+            // `spawns` may have switched points since the settings were read.
+            wanted.spawn = game.settings().spawn.clone();
+        }
         game.configure(|settings| *settings = wanted).map_err(|error| refuse(error.to_string()))?;
         self.config = config;
         Ok(())
@@ -192,6 +193,14 @@ fn subject<'a>(game: &Authority, combatant: &'a Combatant) -> Result<Subject<'a>
         Combatant::Faction { faction } => Ok(Subject::Faction(faction)),
         Combatant::Object { object } => Ok(Subject::Object(ObjectId(*object))),
     }
+}
+
+fn report(report: &Rebalance) -> Json {
+    let blocked = report
+        .blocked
+        .iter()
+        .map(|step| json!({ "from": step.from, "to": step.to, "explanation": step.to_string() }));
+    json!({ "moves": moves(&report.moves), "blocked": blocked.collect::<Json>() })
 }
 
 fn moves(moves: &[BalanceMove]) -> Json {
