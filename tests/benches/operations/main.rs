@@ -3,6 +3,7 @@
 //!
 //! `cargo bench -p muster-tests --bench operations -- [FILTER]`
 
+mod console;
 mod fixture;
 mod queries;
 mod replication;
