@@ -1,7 +1,9 @@
 //! The scoreboard's loop, and its keys.
 
-use std::io;
+use std::mem::ManuallyDrop;
+use std::sync::mpsc;
 use std::time::Instant;
+use std::{io, thread};
 
 use muster_client::{Event, Mirror, Refusal, Request};
 use ratatui::DefaultTerminal;
@@ -14,24 +16,33 @@ use crate::scoreboard::Scoreboard;
 const REDRAW_FRAMES: u32 = 15;
 
 pub fn run(client: &mut Client, is_signalled: impl Fn() -> bool) -> io::Result<()> {
-    let result = ratatui::try_init().and_then(|terminal| show(terminal, client, is_signalled));
-    ratatui::restore();
-    result
+    // Dropping a terminal that has hung up would panic on reporting that.
+    let mut terminal = ManuallyDrop::new(ratatui::try_init()?);
+    let shown = show(&mut terminal, client, is_signalled);
+    shown.and(terminal.show_cursor()).and(ratatui::try_restore())
+}
+
+/// On a thread of its own, because crossterm never returns from a terminal that has hung up.
+fn read_input() -> mpsc::Receiver<event::Event> {
+    let (sender, input) = mpsc::sync_channel(16);
+    thread::spawn(move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event)));
+    input
 }
 
 fn show(
-    mut terminal: DefaultTerminal,
+    terminal: &mut DefaultTerminal,
     client: &mut Client,
     is_signalled: impl Fn() -> bool,
 ) -> io::Result<()> {
-    let (mut board, mut frames_to_redraw) = (Scoreboard::default(), 0);
+    let (input, mut board, mut frames_to_redraw) = (read_input(), Scoreboard::default(), 0);
     while client.closed().is_none() && !is_signalled() {
-        if event::poll(client.next_frame().saturating_duration_since(Instant::now()))? {
+        thread::sleep(client.next_frame().saturating_duration_since(Instant::now()));
+        for event in input.try_iter() {
             frames_to_redraw = 0;
-            match event::read()?.as_key_press_event().map(|key| (key.code, key.modifiers)) {
+            match event.as_key_press_event().map(|key| (key.code, key.modifiers)) {
                 Some(
                     (KeyCode::Char('q') | KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CONTROL),
-                ) => break,
+                ) => return Ok(()),
                 Some((KeyCode::Up, _)) => board.scroll = board.scroll.saturating_sub(1),
                 Some((KeyCode::Down, _)) => board.scroll += 1,
                 Some((key, _)) => {
