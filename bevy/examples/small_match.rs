@@ -74,13 +74,12 @@ fn race(
 
 fn referee(mut server: ResMut<MusterServer>) {
     let roster = server.roster();
-    match roster.round() {
-        Round::None if roster.len() == RUNNERS.len() => server.set_round(Round::Live),
-        Round::Live if roster.iter().any(|runner| runner.score >= LAPS_TO_WIN) => {
-            server.set_round(Round::Over)
-        }
-        _ => {}
-    }
+    let next = match roster.round() {
+        Round::None if roster.len() == RUNNERS.len() => Round::Live,
+        Round::Live if roster.iter().any(|runner| runner.score >= LAPS_TO_WIN) => Round::Over,
+        _ => return,
+    };
+    server.set_round(next);
 }
 
 fn close_when_empty(roster: CurrentRoster, mut exit: MessageWriter<AppExit>) {

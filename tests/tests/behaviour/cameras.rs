@@ -49,7 +49,7 @@ fn next_and_previous_go_round_in_join_order() {
 
 #[test]
 fn viewers_move_on_whenever_their_target_becomes_forbidden() {
-    let losses: [fn(&mut Authority) -> Result<(), Refusal>; 5] = [
+    let losses: [Action; 5] = [
         |game| game.set_alive("first", false),
         |game| game.note_disconnected("first"),
         |game| game.remove("first"),

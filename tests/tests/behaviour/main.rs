@@ -35,6 +35,8 @@ use std::time::Duration;
 use muster_server::{Authority, Event, Join, Key, Record, Roster, Settings, TeamId};
 use muster_tests::Harness;
 
+type Action = fn(&mut Authority) -> Result<(), muster_server::Refusal>;
+
 fn settings(change: impl FnOnce(&mut Settings)) -> Settings {
     let mut settings = Settings::default();
     change(&mut settings);

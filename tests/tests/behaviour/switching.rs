@@ -47,7 +47,7 @@ fn a_refusal_reaches_the_client_and_is_an_event_on_the_server() {
 
 #[test]
 fn leaving_the_world_alive_starts_the_cooldown() {
-    let detours: [fn(&mut Authority) -> Result<(), Refusal>; 3] = [
+    let detours: [Action; 3] = [
         |game| game.join_spectators("ada"),
         |game| game.request_switch("ada", "unassigned"),
         |game| game.note_disconnected("ada").and(game.join("ada")),

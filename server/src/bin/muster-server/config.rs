@@ -82,7 +82,9 @@ impl Config {
     /// An error names the setting, and where it came from.
     pub fn settings(&self) -> Result<Settings, String> {
         let settings: Settings = self.layers().extract().map_err(|error| match error.path.join(".") {
-            name if name.is_empty() => format!("{}{}", error.kind, origin(error.metadata.as_ref())),
+            name if name.is_empty() => {
+                format!("the settings{}: {}", origin(error.metadata.as_ref()), error.kind)
+            }
             name => format!("setting `{name}`{}: {}", origin(error.metadata.as_ref()), error.kind),
         })?;
         settings.check().map_err(|error| self.explain(&error))?;
