@@ -51,8 +51,9 @@ impl StateDir {
         self.read_line(ADDRESS_FILE)
     }
 
-    /// Under a new key, the saved seats would be held for clients who can no longer prove them.
-    pub(crate) fn check_key_is_there(&self) -> io::Result<()> {
+    /// Fails if there are saved seats and no key: under a new one, they would be held for clients who
+    /// can no longer prove them.
+    pub fn check_key_is_there(&self) -> io::Result<()> {
         let path = self.0.join(KEY_FILE);
         if self.seats_path().exists() && !path.exists() {
             let problem = "it is missing, and the saved seats need it: put it back, or start a fresh match";

@@ -181,3 +181,12 @@ fn a_small_frame_shares_the_datagram_of_the_games_own_message() {
     let one_each_way_in_every_tick = 2 * 64 * 2 * TICK_RATE;
     assert_eq!(traffic.datagrams, one_each_way_in_every_tick);
 }
+
+/// [`roster_bytes`] leaves out the part that even an empty server sends, and counts datagram headers.
+#[test]
+fn a_whole_snapshot_of_64_players_is_under_2600_bytes_too() {
+    let game = host_with(Script::new(SEED, 64).rows(), None);
+    let bytes = muster_shared::wire::snapshot(game.roster(), Default::default()).len() as u64;
+    assert_meets(2_600, bytes);
+    assert_eq!(bytes, 2_573);
+}

@@ -36,7 +36,8 @@ impl Authority {
             self.record(*slot).team == TeamId::UNASSIGNED && self.seats[*slot].kept.is_unplaced()
         };
         if let Some(slot) = self.roster.slot_of(key).filter(is_waiting)
-            && let Ok(side) = self.first_side(key, None, self.record(slot).party.as_ref())
+            && let Ok(side) =
+                self.first_side(key, self.seats[slot].wanted_side.clone(), self.record(slot).party.as_ref())
         {
             self.move_to(slot, side, TeamReason::Assigned);
         }

@@ -41,6 +41,8 @@ pub(super) struct Seat {
     pub kept: Kept,
     pub camera: Camera,
     pub open_asks: usize,
+    /// The side that its join named, for when it could not be given one at once.
+    pub wanted_side: Option<TeamId>,
 }
 
 #[derive(Debug, Default)]
@@ -94,7 +96,7 @@ impl Authority {
             return Ok(slot);
         }
 
-        let side = self.first_side(&key, wanted, party.as_ref())?;
+        let side = self.first_side(&key, wanted.clone(), party.as_ref())?;
         let is_spectator_seat = self.check_newcomer(join, side.is_spectator())?;
         let mut record = Record::new(key);
         record.name = names::clean(&join.name, self.settings.roster.max_name_length);
@@ -104,6 +106,7 @@ impl Authority {
 
         self.door.cancel_reservation(&record.key);
         let slot = self.add_record(record, Kept { is_spectator_seat, ..Kept::default() });
+        self.seats[slot].wanted_side = wanted.filter(TeamId::is_playing);
         self.move_to(slot, side, TeamReason::Assigned);
         Ok(slot)
     }

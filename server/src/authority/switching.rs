@@ -30,7 +30,7 @@ impl Authority {
     }
 
     /// Sends a spectator or an unassigned player back to their last side through the switch policy, or
-    /// to the emptiest if they have had none or it cannot take them.
+    /// to the emptiest if they have had none or, with `auto_assign`, if it cannot take them.
     pub fn leave_spectators(&mut self, key: &str) -> Result<(), Refusal> {
         let slot = self.find_connected(key)?;
         if self.record(slot).team.is_playing() {
@@ -39,10 +39,11 @@ impl Authority {
         let kept = &self.seats[slot].kept;
         let is_choice = kept.is_benched || (kept.last_side.is_none() && !self.settings.policy.auto_assign);
         let takes_them = |team: &TeamId| {
-            !matches!(
-                self.check_switch(slot, team, is_choice),
-                Err(Refusal::TeamFull { .. } | Refusal::Unbalanced { .. })
-            )
+            !self.settings.policy.auto_assign
+                || !matches!(
+                    self.check_switch(slot, team, is_choice),
+                    Err(Refusal::TeamFull { .. } | Refusal::Unbalanced { .. })
+                )
         };
         let emptiest = || self.side_id(balance::emptiest(&self.roster.counts()).unwrap_or(0));
         self.switch(slot, &kept.last_side.clone().filter(takes_them).unwrap_or_else(emptiest), is_choice)

@@ -147,6 +147,10 @@ impl Authority {
 
     /// Every change of side passes here.
     pub(super) fn move_to(&mut self, slot: Slot, team: TeamId, reason: TeamReason) {
+        if reason == TeamReason::Forced && !team.is_playing() {
+            self.recounting(slot, |authority| authority.seats[slot].kept.is_benched = true);
+            self.revision += 1;
+        }
         if self.record(slot).team == team {
             return;
         }
@@ -158,10 +162,10 @@ impl Authority {
                 authority.seats[slot].camera.wish = None;
             }
             authority.recounting(slot, |authority| {
-                let kept = &mut authority.seats[slot].kept;
-                kept.is_benched = !team.is_playing() && (kept.is_benched || reason == TeamReason::Forced);
                 if team.is_playing() {
-                    (kept.last_side, kept.is_spectator_seat) = (Some(team.clone()), false);
+                    let kept = &mut authority.seats[slot].kept;
+                    (kept.last_side, kept.is_spectator_seat, kept.is_benched) =
+                        (Some(team.clone()), false, false);
                 }
                 authority.change(Change::Team(slot, team, reason));
             });

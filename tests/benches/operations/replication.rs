@@ -85,10 +85,3 @@ fn apply_frame(bencher: Bencher, size: usize) {
     };
     alternate(bencher, Wired::synced(&rows, 1), change, |wired, packets| wired.deliver(&packets)).verify();
 }
-
-/// What a host with storage does on the tick thread for each save.
-#[bench(args = SIZES)]
-fn save(bencher: Bencher, size: usize) {
-    let game = authority(&rows(size));
-    bencher.bench_local(|| game.save());
-}

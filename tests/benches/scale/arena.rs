@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_client::{Connection, ConnectionBuilder};
-use muster_server::Host;
+use muster_server::{Host, HostBuilder};
 use muster_tests::workload::{self, Change, Script};
 use muster_tests::{MemoryStorage, Net, Node};
 
@@ -45,12 +45,13 @@ pub struct Arena {
 
 impl Arena {
     /// A match whose players are all connected and alive.
-    pub fn new(seed: u64, players: usize) -> Self {
+    pub fn new(seed: u64, players: usize, storage: Option<MemoryStorage>) -> Self {
         let (net, script) = (Net::loopback(seed), Script::new(seed, players));
         let (host_node, mut heap_bytes) = (net.node(), 0);
         let host = counting_heap(&mut heap_bytes, || {
             let builder = Host::builder(workload::settings(players)).network(Arc::new(host_node.clone()));
-            let mut host = builder.bind().expect("the host starts");
+            let mut host =
+                storage.into_iter().fold(builder, HostBuilder::storage).bind().expect("the host starts");
             script.rows().iter().for_each(|row| row.seat(host.authority_mut()));
             host
         });

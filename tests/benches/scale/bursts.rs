@@ -14,7 +14,7 @@ const GRACE_SECONDS: u32 = 5;
 const BURST_CHANCE: f64 = 0.01;
 
 pub fn run() {
-    let (mut arena, mut lag) = (Arena::new(0, PLAYERS), Lag::new(PLAYERS));
+    let (mut arena, mut lag) = (Arena::new(0, PLAYERS, None), Lag::new(PLAYERS));
     arena.net.set_faults(Faults { bursts: BURST_CHANCE, delay: 2 * TICK, ..Faults::default() });
     let sent_before = arena.host_node.sent().bytes;
     for _ in 0..SECONDS * TICK_RATE {

@@ -10,7 +10,7 @@ const PLAYERS: usize = 16;
 const SECONDS: u32 = 20;
 
 pub fn run() {
-    let mut arenas: Vec<Arena> = (0..MATCHES).map(|seed| Arena::new(seed, PLAYERS)).collect();
+    let mut arenas: Vec<Arena> = (0..MATCHES).map(|seed| Arena::new(seed, PLAYERS, None)).collect();
     // Matches take turns in every tick, so that each finds the caches as cold as it would in production.
     for _ in 0..SECONDS * TICK_RATE {
         for arena in &mut arenas {

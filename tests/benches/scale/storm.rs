@@ -1,4 +1,6 @@
-//! Every client drops, and all return at once.
+//! Every client drops, and all return at once, to a host that saves its seats.
+
+use muster_tests::MemoryStorage;
 
 use crate::arena::{Arena, Client};
 use crate::common::TICK_RATE;
@@ -23,7 +25,7 @@ pub fn run() {
 
 /// The worst tick may be one of the drop itself.
 fn report(title: &str, drop_everybody: impl FnOnce(&mut Arena)) {
-    let mut arena = Arena::new(0, PLAYERS);
+    let mut arena = Arena::new(0, PLAYERS, Some(MemoryStorage::default()));
     drop_everybody(&mut arena);
     let until_whole = arena.settle();
     assert_eq!(connected_seats(&arena), PLAYERS);

@@ -99,11 +99,11 @@ fn whoever_spectated_a_live_round_sits_it_out_even_after_leaving() {
         [const { Err(Refusal::RoundLive) }; 2]
     );
     game.request("ada", Request::Leave).unwrap();
-    game.join(Join::new("ada").team("blue")).unwrap();
+    game.join(Join::new("ada").team("red")).unwrap();
     assert_eq!(game.spawn("ada"), Err(Refusal::RoundLive));
     game.set_round(Round::Over);
-    assert_eq!(record(&game, "ada").team, "blue");
-    assert_eq!([game.request_switch("ada", "blue"), game.leave_spectators("early")], [Ok(()), Ok(())]);
+    assert_eq!(record(&game, "ada").team, "red");
+    assert_eq!(game.leave_spectators("early"), Ok(()));
 }
 
 #[test]
@@ -111,8 +111,8 @@ fn where_the_game_decides_nobody_seats_themselves() {
     let mut game = seated("new benched:blue", |settings| {
         (settings.policy.auto_assign, settings.policy.allow_choice) = (false, false)
     });
-    game.unassign("benched").unwrap();
     game.join_spectators("benched").unwrap();
+    game.force_team("benched", "spectator").unwrap();
     let attempts = [
         game.leave_spectators("new"),
         game.leave_spectators("benched"),
@@ -126,6 +126,9 @@ fn a_spectator_whose_side_has_filled_up_goes_to_the_emptiest() {
     let mut game = seated("ada:blue bob:red", |settings| settings.policy.allow_switch = false);
     game.join_spectators("ada").unwrap();
     ["cy", "dee"].into_iter().for_each(|key| game.join(key).unwrap());
+    game.configure(|settings| settings.policy.auto_assign = false).unwrap();
+    assert_eq!(game.leave_spectators("ada").unwrap_err().code(), "unbalanced");
+    game.configure(|settings| settings.policy.auto_assign = true).unwrap();
     game.leave_spectators("ada").unwrap();
     assert_eq!(members(&game, "red"), ["ada", "bob"]);
 }

@@ -55,7 +55,7 @@ fn sides_spawns_and_cameras_work_through_the_programs() {
     let place = Place::new();
     place.write(
         "game.toml",
-        "[spawn]\noffset = [0, 0.1, 0]\n[[spawn.points]]\nteam = 'blue'\nposition = [1, 2, 3]\n",
+        "[spawn]\noffset = [0, 0.1, 0]\n[[spawn.points]]\nteam = 'blue'\nposition = [1, 2, 3]\ngroup = 'docks'\n",
     );
     let (mut server, _) = place.serve("--config game.toml");
     let mut ada = place.join("ada");
@@ -80,6 +80,10 @@ fn sides_spawns_and_cameras_work_through_the_programs() {
         "cooldown"
     );
     assert_eq!(ada.ask(json!({ "cmd": "switch", "team": "red" }))["code"], "unbalanced");
+
+    server.ok(json!({ "cmd": "spawns", "group": "docks", "active": false }));
+    server.ok(json!({ "cmd": "configure", "name": "spawn.offset", "value": [0, 1, 0] }));
+    assert_eq!(server.ok(json!({ "cmd": "spawn", "key": "c" }))["position"], json!(null));
 
     ada.ok(json!({ "cmd": "spectate" }));
     server.ok(json!({ "cmd": "pose", "key": "c", "position": [4, 5, 6], "rotation": [0, 0, 0, 1] }));

@@ -106,6 +106,7 @@ fn ticket(join: Join, common: &Common) -> Result<(), Exit> {
         return Err(Exit::usage(Refusal::UnknownTeam { team }));
     }
     let state = StateDir::open(&common.state_dir).map_err(Exit::failed)?;
+    state.check_key_is_there().map_err(Exit::failed)?;
     let known = settings
         .net
         .public_addr

@@ -126,9 +126,9 @@ impl Context {
         let mut wanted = config.settings().map_err(refuse)?;
         let game = self.host.authority_mut();
         wanted.seed = wanted.seed.or(game.settings().seed);
-        if !name.starts_with("spawn") {
+        if !matches!(name, "spawn" | "spawn.points") {
             // `spawns` may have switched points since the settings were read.
-            wanted.spawn = game.settings().spawn.clone();
+            wanted.spawn.points = game.settings().spawn.points.clone();
         }
         game.configure(|settings| *settings = wanted).map_err(|error| refuse(error.to_string()))?;
         self.config = config;
