@@ -53,7 +53,7 @@ impl<'a> Edits<'a> {
                 return self.meta(slot, name, record.meta.entry(name).map(|(_, entry)| entry));
             }
         };
-        self.0.push(slot.0, tag, "", cell);
+        self.0.push(slot.0, tag, None, cell);
     }
 
     /// Adds a metadata field, or its removal.
@@ -67,7 +67,7 @@ impl<'a> Edits<'a> {
         });
         let tag =
             AUDIENCES.iter().position(|audience| entry.is_some_and(|entry| entry.audience == *audience));
-        self.0.push(slot.0, tag.unwrap_or(0) as u64, name, cell);
+        self.0.push(slot.0, tag.unwrap_or(0) as u64, Some(name), cell);
     }
 
     /// Adds a whole record as the row at `position`, with the metadata whose audience passes `include`.
@@ -93,7 +93,7 @@ impl<'a> Edits<'a> {
             (HELD_UNTIL, record.held_until.map(|tick| Cell::Unsigned(tick.0))),
         ];
         for (tag, cell) in identity {
-            cell.into_iter().for_each(|cell| self.0.push(position, tag, "", cell));
+            cell.into_iter().for_each(|cell| self.0.push(position, tag, None, cell));
         }
     }
 }

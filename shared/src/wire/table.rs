@@ -119,7 +119,7 @@ struct Column<'a> {
 #[derive(Default)]
 pub(super) struct Table<'a> {
     /// By tag, name and kind, which is also their order on the wire.
-    columns: IndexMap<(u64, &'a str, u64), Column<'a>>,
+    columns: IndexMap<(u64, Option<&'a str>, u64), Column<'a>>,
 }
 
 impl<'a> Table<'a> {
@@ -127,8 +127,8 @@ impl<'a> Table<'a> {
         self.columns.is_empty()
     }
 
-    /// Rows must come in rising order. `name` is empty unless the tag is a named one.
-    pub fn push(&mut self, row: u16, tag: u64, name: &'a str, cell: Cell<'a>) {
+    /// Rows must come in rising order. Only a named tag has a `name`.
+    pub fn push(&mut self, row: u16, tag: u64, name: Option<&'a str>, cell: Cell<'a>) {
         let column = self.columns.entry((tag, name, cell.kind())).or_default();
         column.rows.push(row);
         column.cells.push(cell);
@@ -147,7 +147,7 @@ impl<'a> Table<'a> {
         for (&(tag, name, kind), column) in &self.columns {
             let start = out.len();
             put_varint(out, tag * KINDS + kind);
-            if tag < NAMED_TAGS {
+            if let Some(name) = name {
                 labels.write(out, name);
             }
             write_rows(out, &column.rows, previous_rows);
