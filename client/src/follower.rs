@@ -118,7 +118,9 @@ impl Follower {
                 Some(Downstream::Control(Control::View(_) | Control::Unknown)) | None => {}
             }
         }
-        aside.into_iter().for_each(|aside| self.mirror.apply_aside(aside));
+        if let Some(aside) = aside {
+            self.mirror.apply_aside(aside);
+        }
         Ok(())
     }
 
@@ -173,7 +175,9 @@ impl Follower {
     }
 
     pub(crate) fn note_kept(&mut self, batch: u64) {
-        self.session.iter_mut().for_each(|session| session.link.push(Upstream::Kept(batch).to_bytes()));
+        if let Some(session) = &mut self.session {
+            session.link.push(Upstream::Kept(batch).to_bytes());
+        }
     }
 
     /// Whether the server's heartbeat is overdue.

@@ -225,7 +225,9 @@ impl Harness {
     /// One update of the host and each client, after this much time.
     pub fn step_by(&mut self, dt: Duration) {
         self.net.advance(dt);
-        self.host.iter_mut().for_each(|host| host.update(dt));
+        if let Some(host) = &mut self.host {
+            host.update(dt);
+        }
         let now = self.net.now();
         for client in &mut self.clients {
             client.owed += dt;

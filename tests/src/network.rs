@@ -121,7 +121,9 @@ impl State {
         let (from, node) = (port.addr, &mut self.nodes[port.node]);
         node.sent.datagrams += 1;
         node.sent.bytes += bytes.len() as u64 + HEADER_BYTES;
-        node.tap.iter_mut().for_each(|tap| tap.push(bytes.to_vec()));
+        if let Some(tap) = &mut node.tap {
+            tap.push(bytes.to_vec());
+        }
         if node.burst_left == 0 && self.rng.random_bool(faults.bursts) {
             node.burst_left = self.rng.random_range(2..=21);
         }
@@ -149,7 +151,9 @@ impl State {
         }
         if self.is_real {
             let sender = self.ports.get_mut(&flight.from_port).and_then(|port| port.real.as_mut());
-            sender.into_iter().for_each(|socket| socket.send(&flight.bytes, flight.to));
+            if let Some(socket) = sender {
+                socket.send(&flight.bytes, flight.to);
+            }
         } else if let Some(port) =
             to_port.and_then(|id| self.ports.get_mut(id)).filter(|port| port.inbox.len() < SOCKET_DATAGRAMS)
         {

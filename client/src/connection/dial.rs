@@ -72,7 +72,9 @@ impl Dial {
         follower: &mut Follower,
         channels: Option<&ConnectionConfig>,
     ) -> Result<(), Refusal> {
-        self.game.iter_mut().for_each(|game| game.advance(dt));
+        if let Some(game) = &mut self.game {
+            game.advance(dt);
+        }
         let mut buffer = [0; DATAGRAM_BYTES];
         for _ in 0..READS_PER_TICK {
             let Some((len, from)) = self.socket.recv(&mut buffer) else { break };

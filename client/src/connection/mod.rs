@@ -26,6 +26,7 @@ use crate::{Follower, Mirror};
 
 /// Datagrams read in one tick.
 const READS_PER_TICK: usize = 4096;
+const LONG_FRAME: Duration = Duration::from_secs(1);
 /// How long a first attempt waits for the server.
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// How long resume tickets for one server are tried, when there is a way into another.
@@ -96,6 +97,8 @@ impl Connection {
     pub fn receive(&mut self, dt: Duration) {
         // Time first: after a long frame, what is waiting in the socket shows that the server is alive.
         self.follower.advance(dt);
+        // Time spent loading a level, or asleep, was not spent trying.
+        self.give_up.0 += dt.saturating_sub(LONG_FRAME);
         let outcome = match &mut self.attempt {
             Attempt::Knocking(knocking) => knocking.receive().map(|ticket| self.ticket = ticket),
             Attempt::Dialing(dial) => dial.receive(dt, &mut self.follower, self.channels.as_ref()),

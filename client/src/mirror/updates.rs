@@ -48,7 +48,9 @@ impl Mirror {
             {
                 sides_before.entry(*slot).or_insert_with(|| record.team.clone());
             }
-            self.roster.apply(change)?.into_iter().for_each(|event| self.events.push(event));
+            if let Some(event) = self.roster.apply(change)? {
+                self.events.push(event);
+            }
         }
 
         let forgotten = self.forget_side_fields(&sides_before);
@@ -124,7 +126,9 @@ fn apply_edits(
     let mut edits = edits.into_iter().peekable();
     while let Some(&(slot, _)) = edits.peek() {
         let own = std::iter::from_fn(|| edits.next_if(|(next, _)| *next == slot));
-        roster.edit(slot, own.map(|(_, edit)| edit))?.into_iter().for_each(&mut report);
+        if let Some(event) = roster.edit(slot, own.map(|(_, edit)| edit))? {
+            report(event);
+        }
     }
     Ok(())
 }

@@ -107,7 +107,9 @@ impl Authority {
         for watcher in self.view(slot).watchers {
             let camera = &mut self.seats[watcher].camera;
             camera.cut = camera.cut.wrapping_add(1);
-            self.journal.iter_mut().for_each(|journal| journal.views.extend([watcher]));
+            if let Some(journal) = &mut self.journal {
+                journal.views.extend([watcher]);
+            }
         }
     }
 
@@ -180,9 +182,9 @@ impl Authority {
         if let Some(target) = target {
             self.seats[target].camera.watchers.insert(order, slot);
         }
-        self.journal
-            .iter_mut()
-            .for_each(|journal| journal.views.extend([Some(slot), old, target].into_iter().flatten()));
+        if let Some(journal) = &mut self.journal {
+            journal.views.extend([Some(slot), old, target].into_iter().flatten());
+        }
         if let Some(viewer) = self.roster.at(slot) {
             let target = target.map(|target| self.record(target).key.clone());
             self.emit(Event::TargetChanged { key: viewer.key.clone(), target });

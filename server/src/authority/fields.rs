@@ -175,7 +175,9 @@ impl Authority {
         let weight = |entry: Option<&Entry>| entry.map_or(0, |entry| entry.weight(&name));
         self.check_budget(weight(entry.as_ref()), weight(old))?;
         let was_public = old.is_some_and(|old| old.audience == Audience::Everybody);
-        self.journal.iter_mut().for_each(|journal| journal.note_match_field(&name, was_public));
+        if let Some(journal) = &mut self.journal {
+            journal.note_match_field(&name, was_public);
+        }
         self.change(Change::MatchMeta(vec![(name, entry)]));
         Ok(())
     }

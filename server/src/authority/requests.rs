@@ -63,7 +63,9 @@ impl Authority {
         let (slot, order) = self.asks.open.remove(&id).ok_or(Refusal::UnknownRequest)?.asker;
         let seat = &mut self.seats[slot];
         seat.open_asks -= usize::from(seat.order == order);
-        self.journal.iter_mut().for_each(|journal| journal.answers.push((id, refusal.clone())));
+        if let Some(journal) = &mut self.journal {
+            journal.answers.push((id, refusal.clone()));
+        }
         self.emit(Event::Answered { id, refusal });
         Ok(())
     }

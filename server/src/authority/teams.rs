@@ -86,7 +86,9 @@ impl Authority {
     }
 
     pub(super) fn tell_match(&mut self, key: &Key, team_index: usize) {
-        self.bound_match.iter_mut().for_each(|game| game.assign(key, team_index));
+        if let Some(game) = &mut self.bound_match {
+            game.assign(key, team_index);
+        }
     }
 
     pub(super) fn team_id(&self, team: &str) -> Result<TeamId, Refusal> {

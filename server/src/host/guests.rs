@@ -66,7 +66,9 @@ impl Host {
             let mint = |key: muster_shared::Key, name: &str| {
                 self.issuer.mint_as(&Join::new(key.as_str()).name(name), Source::Guest, TICKET_LIFETIME).ok()
             };
-            guest::answer(request, mint).into_iter().for_each(|answer| self.socket.send(&answer, from));
+            if let Some(answer) = guest::answer(request, mint) {
+                self.socket.send(&answer, from);
+            }
         }
     }
 }

@@ -80,7 +80,9 @@ impl Host {
         if self.half_open.len() >= limits::HALF_OPEN_JOINS {
             let stalest =
                 self.half_open.iter().min_by_key(|(_, half_open)| half_open.heard_at).map(|(addr, _)| *addr);
-            stalest.into_iter().for_each(|addr| self.abandon(addr));
+            if let Some(addr) = stalest {
+                self.abandon(addr);
+            }
         }
         let half_open =
             HalfOpen { shard, stub, request: request.to_vec(), challenge, is_released: false, heard_at: now };

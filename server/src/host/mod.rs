@@ -162,10 +162,9 @@ impl Host {
         self.flush_game_channels();
         let Self { replicator, clients, shards, socket, .. } = self;
         replicator.flush(|peer, packet| {
-            clients
-                .get_mut(&peer)
-                .into_iter()
-                .for_each(|client| client.queue(packet, shards, socket.as_mut()));
+            if let Some(client) = clients.get_mut(&peer) {
+                client.queue(packet, shards, socket.as_mut());
+            }
         });
         clients.values_mut().for_each(|client| client.flush(shards, socket.as_mut()));
         while let Some(peer) = self.replicator.poll_closed() {

@@ -77,7 +77,9 @@ impl Replicator {
         self.authority.check_credentials(&applicant.join.key, applicant.shown)?;
         session.link.push(Control::Terms(self.terms).to_bytes());
         // Before the version is judged, so that starting the wrong build uses up no spare.
-        applicant.offer.iter_mut().for_each(|offer| session.link.push(std::mem::take(&mut offer.message)));
+        if let Some(offer) = &mut applicant.offer {
+            session.link.push(std::mem::take(&mut offer.message));
+        }
 
         let ours = &self.authority.settings().game_version;
         if game_version != ours {
@@ -112,15 +114,18 @@ impl Replicator {
             return Err(OUT_OF_TURN.into());
         };
         let slot = self.authority.admit(&applicant.join, applicant.shown)?;
-        applicant.offer.iter().for_each(|offer| self.authority.set_pass(slot, offer.pass));
+        if let Some(offer) = &applicant.offer {
+            self.authority.set_pass(slot, offer.pass);
+        }
         let peer = applicant.join.peer;
         if peer.is_some_and(|peer| self.local_links.contains_key(&peer)) {
             self.authority.set_local(&applicant.join.key)?;
         }
         session.stage = Stage::Seated { slot, feed: Feed::Unsaved };
-        match &mut self.unsaved {
-            Some(unsaved) => unsaved.extend(peer),
-            None => peer.into_iter().for_each(|peer| self.welcome(peer)),
+        match (&mut self.unsaved, peer) {
+            (Some(unsaved), _) => unsaved.extend(peer),
+            (None, Some(peer)) => self.welcome(peer),
+            (None, None) => {}
         }
         Ok(())
     }

@@ -183,23 +183,10 @@ impl Replicator {
         self.follow_terms();
         self.end_overdue_sessions();
         let journal = std::mem::take(self.journal());
-        // A seat that goes on without this connection has private fields that it is no longer sent, so
-        // its mirror stays at the last whole state.
-        for (peer, _) in journal
-            .partings
-            .iter()
-            .filter(|(_, why)| matches!(why, Refusal::Replaced | Refusal::Disconnected))
-        {
-            self.sessions.get_mut(peer).into_iter().for_each(Session::fall_behind);
-        }
+        self.withhold_frame_from_dropped(&journal);
         self.queue_frame(&journal);
         self.queue_answers(journal.answers);
-        for (peer, farewell) in journal.partings {
-            self.sessions
-                .get_mut(&peer)
-                .into_iter()
-                .for_each(|session| session.part(farewell.clone(), self.now));
-        }
+        journal.partings.into_iter().for_each(|(peer, farewell)| self.say_goodbye(peer, farewell));
         self.queue_snapshots();
         self.transmit(send);
     }
@@ -220,8 +207,14 @@ impl Replicator {
 
     /// Tells a client why its connection ends, and holds its seat if it has one.
     pub(crate) fn dismiss(&mut self, peer: PeerId, farewell: Refusal) {
-        self.sessions.get_mut(&peer).into_iter().for_each(|session| session.part(farewell.clone(), self.now));
+        self.say_goodbye(peer, farewell);
         self.hold_seat(peer);
+    }
+
+    fn say_goodbye(&mut self, peer: PeerId, farewell: Refusal) {
+        if let Some(session) = self.sessions.get_mut(&peer) {
+            session.part(farewell, self.now);
+        }
     }
 
     fn follow_terms(&mut self) {
@@ -254,6 +247,18 @@ impl Replicator {
         for peer in over {
             self.closed.extend(Some(peer).filter(|peer| !self.local_links.contains_key(peer)));
             self.close(peer);
+        }
+    }
+
+    /// A seat that goes on without its connection has private fields that the connection is no longer
+    /// sent, so that mirror stays at the last whole state.
+    fn withhold_frame_from_dropped(&mut self, journal: &Journal) {
+        for (peer, farewell) in &journal.partings {
+            if let (Refusal::Replaced | Refusal::Disconnected, Some(session)) =
+                (farewell, self.sessions.get_mut(peer))
+            {
+                session.fall_behind();
+            }
         }
     }
 

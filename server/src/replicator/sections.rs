@@ -114,16 +114,16 @@ impl<'a> Sorter<'a> {
             for (audience, entry) in
                 removal.into_iter().chain(value).filter(|(audience, _)| goes_by_itself(audience))
             {
-                self.section(audience, slot, circle)
-                    .into_iter()
-                    .for_each(|section| section.meta(slot, name, entry));
+                if let Some(section) = self.section(audience, slot, circle) {
+                    section.meta(slot, name, entry);
+                }
             }
         }
         if switched {
             self.switched.insert(slot);
-            self.section(Audience::Side, slot, circle)
-                .into_iter()
-                .for_each(|section| add_fields(section, slot, record, Audience::Side));
+            if let Some(section) = self.section(Audience::Side, slot, circle) {
+                add_fields(section, slot, record, Audience::Side);
+            }
         }
     }
 }

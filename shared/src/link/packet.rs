@@ -94,8 +94,12 @@ impl<'a> Packet<'a> {
         let parts = flag(self.ack.is_some(), HAS_ACK) | flag(self.aside.is_some(), HAS_ASIDE);
         out.clear();
         out.extend([MARK | parts | flag(self.wants_ack, WANTS_ACK), self.sequence]);
-        self.ack.iter().for_each(|ack| ack.write(out));
-        self.aside.iter().for_each(|aside| put_sized(out, aside));
+        if let Some(ack) = &self.ack {
+            ack.write(out);
+        }
+        if let Some(aside) = &self.aside {
+            put_sized(out, aside);
+        }
     }
 }
 

@@ -93,7 +93,9 @@ impl<'a> Edits<'a> {
             (HELD_UNTIL, record.held_until.map(|tick| Cell::Unsigned(tick.0))),
         ];
         for (tag, cell) in identity {
-            cell.into_iter().for_each(|cell| self.0.push(position, tag, None, cell));
+            if let Some(cell) = cell {
+                self.0.push(position, tag, None, cell);
+            }
         }
     }
 }

@@ -195,3 +195,11 @@ fn resume_tickets_last_as_long_as_the_seat() {
     game.restart(ada);
     assert_eq!(game.outcome(ada), Ok(()));
 }
+
+#[test]
+fn a_long_frame_before_the_first_update_does_not_count_as_trying() {
+    let mut game = harness(defaults);
+    let ada = game.connect("ada");
+    game.stall(ada, seconds(30));
+    assert_eq!(game.outcome(ada), Ok(()));
+}
