@@ -167,7 +167,7 @@ fn a_lossy_match_has_a_p99_of_four_ticks_on_at_most_5000_bytes_a_second() {
     let (bytes, p99_ticks) = lossy_bytes_and_p99();
     assert_meets(5_000, bytes.div_ceil(64 * 20));
     assert_meets(4, p99_ticks);
-    assert_eq!((bytes, p99_ticks), (5_588_093, 4));
+    assert_eq!((bytes, p99_ticks), (6_241_959, 4));
 }
 
 #[test]

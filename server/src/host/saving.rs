@@ -32,7 +32,8 @@ pub(super) enum Phase {
 }
 
 impl Host {
-    /// The match and the spent tickets as bytes, which [`Storage::load`] can give to a later host.
+    /// The match and the spent tickets as bytes, which [`Storage::load`](super::Storage::load)
+    /// can give to a later host.
     pub fn save(&self) -> Vec<u8> {
         self.authority().save_with(&self.ledger.to_bytes())
     }

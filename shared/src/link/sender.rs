@@ -30,8 +30,8 @@ pub(super) struct Sender {
     sent: u64,
     end: u64,
     asked_at: u64,
-    /// Where the last two packets of new data began.
-    recent_starts: [u64; 2],
+    /// Where the last three packets of new data began, oldest first.
+    recent_starts: [u64; 3],
     sent_at: Duration,
     /// Packets sent without new data since the last one with some.
     probes: u32,
@@ -121,7 +121,7 @@ impl Sender {
         } else if self.sent < self.window_end() {
             let repeats = meter.is_lossy() && self.window_end() - repeat_from <= room;
             let start = if repeats { repeat_from } else { self.sent };
-            self.recent_starts = [self.recent_starts[1], self.sent];
+            self.recent_starts = [self.recent_starts[1], self.recent_starts[2], self.sent];
             self.sent = self.window_end().min(start + room);
             (self.sent_at, self.probes) = (now, 0);
             (start..self.sent, self.sent - self.asked_at >= ASK_BYTES || self.messages.len() >= MESSAGES / 4)
