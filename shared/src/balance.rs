@@ -85,13 +85,16 @@ impl PartialEq for Load {
 
 impl Eq for Load {}
 
+/// Gives what a side's members are divided by to get its load: its capacity if every side has one, else 1.
+pub fn scales(sides: &[Count]) -> impl Fn(usize) -> u32 + Copy {
+    let by_capacity = sides.iter().all(|side| side.capacity.is_some());
+    move |side| sides[side].capacity.filter(|_| by_capacity).unwrap_or(1)
+}
+
 /// Gives the load that a side would have with so many fewer members.
 fn loads(sides: &[Count]) -> impl Fn(usize, u32) -> Load + Copy {
-    let by_capacity = sides.iter().all(|side| side.capacity.is_some());
-    move |side, fewer| Load {
-        members: i64::from(sides[side].members) - i64::from(fewer),
-        scale: sides[side].capacity.filter(|_| by_capacity).unwrap_or(1),
-    }
+    let scale = scales(sides);
+    move |side, fewer| Load { members: i64::from(sides[side].members) - i64::from(fewer), scale: scale(side) }
 }
 
 /// The least loaded side that has room, the first on a tie.

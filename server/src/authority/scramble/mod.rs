@@ -12,7 +12,6 @@ use super::rebalance::Planned;
 use super::{Authority, BalanceMove, Pick};
 
 /// Players who go to one side together: a party, or somebody alone.
-#[derive(Clone, Default)]
 struct Group {
     members: Vec<Slot>,
     people: u32,
@@ -28,7 +27,6 @@ impl Group {
 }
 
 /// A side as it is being dealt.
-#[derive(Clone)]
 struct Hand {
     count: Count,
     people: u32,
@@ -124,15 +122,15 @@ impl Authority {
 
     /// The sides with only those who cannot move, and everybody else.
     fn gather(&self, before: &[Count]) -> (Vec<Hand>, Vec<Group>) {
-        let by_capacity = before.iter().all(|side| side.capacity.is_some());
-        let empty = |side: &Count| Hand {
-            count: Count { members: 0, ..*side },
+        let scale = balance::scales(before);
+        let empty = |side: usize| Hand {
+            count: Count { members: 0, ..before[side] },
             people: 0,
             score: 0,
-            scale: side.capacity.filter(|_| by_capacity).unwrap_or(1).into(),
+            scale: scale(side).into(),
             groups: Vec::new(),
         };
-        let mut hands: Vec<Hand> = before.iter().map(empty).collect();
+        let mut hands: Vec<Hand> = (0..before.len()).map(empty).collect();
         let (mut parties, mut groups) = (IndexMap::<&Label, Vec<Slot>>::default(), Vec::new());
         let mut anchors: HashMap<&Label, usize> = HashMap::default();
         for (slot, record) in self.roster.slots() {
