@@ -40,7 +40,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn headless() -> App {
     let mut app = App::new();
     let runner = ScheduleRunnerPlugin::run_loop(Duration::from_secs(1) / 60);
-    app.add_plugins((TaskPoolPlugin::default(), TimePlugin, TransformPlugin, runner));
+    app.add_plugins((
+        TaskPoolPlugin::default(),
+        TimePlugin,
+        TransformPlugin,
+        runner,
+    ));
     app
 }
 
@@ -50,12 +55,19 @@ fn serve(host: Host) {
         .add_plugins(MusterServerPlugin)
         .insert_resource(MusterServer::from(host))
         .add_observer(give_body)
-        .add_systems(Update, (race.run_if(is_live), referee, close_when_empty).chain())
+        .add_systems(
+            Update,
+            (race.run_if(is_live), referee, close_when_empty).chain(),
+        )
         .run();
 }
 
 fn give_body(on: On<Add, Player>, players: Query<&Player>, mut commands: Commands) -> Result {
-    let speed = if players.get(on.entity)?.key() == "ada" { 30.0 } else { 22.0 };
+    let speed = if players.get(on.entity)?.key() == "ada" {
+        30.0
+    } else {
+        22.0
+    };
     commands.spawn((Body, Speed(speed), ChildOf(on.entity)));
     Ok(())
 }
@@ -97,14 +109,20 @@ fn play(ticket: Ticket) {
         .run();
 }
 
-fn follow(mut events: MessageReader<MirrorEvent>, roster: CurrentRoster, mut exit: MessageWriter<AppExit>) {
+fn follow(
+    mut events: MessageReader<MirrorEvent>,
+    roster: CurrentRoster,
+    mut exit: MessageWriter<AppExit>,
+) {
     let me = roster.me().map_or("Somebody", |me| &me.name);
     for MirrorEvent(event) in events.read() {
         match event {
             Event::RoundChanged { round: Round::Live } => println!("{me} is off"),
             Event::RoundChanged { round: Round::Over } => {
-                let laps: Vec<_> =
-                    roster.iter().map(|runner| format!("{} {}", runner.name, runner.score)).collect();
+                let laps: Vec<_> = roster
+                    .iter()
+                    .map(|runner| format!("{} {}", runner.name, runner.score))
+                    .collect();
                 println!("{me} sees the result: {}", laps.join(", "));
                 exit.write(AppExit::Success);
             }

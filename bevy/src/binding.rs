@@ -65,14 +65,22 @@ pub struct Unbound {
 // The events come from hooks, so that they pair up however the component goes.
 fn announce_bound(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if let Some(BoundTo { player, key }) = world.get(entity) {
-        let event = Bound { entity, player: *player, key: key.clone() };
+        let event = Bound {
+            entity,
+            player: *player,
+            key: key.clone(),
+        };
         world.commands().trigger(event);
     }
 }
 
 fn announce_unbound(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if let Some(BoundTo { player, key }) = world.get(entity) {
-        let event = Unbound { entity, player: *player, key: key.clone() };
+        let event = Unbound {
+            entity,
+            player: *player,
+            key: key.clone(),
+        };
         world.commands().trigger(event);
     }
 }
@@ -84,11 +92,19 @@ struct Moved(VecDeque<Entity>);
 
 pub(crate) fn plugin(app: &mut App) {
     app.init_resource::<Moved>()
-        .add_observer(|on: On<Insert, ChildOf>, mut moved: ResMut<Moved>| moved.0.push_back(on.entity))
-        .add_observer(|on: On<Remove, ChildOf>, mut moved: ResMut<Moved>| moved.0.push_back(on.entity))
-        .add_observer(|on: On<Remove, Player>, children: Query<&Children>, mut moved: ResMut<Moved>| {
-            moved.0.extend(children.get(on.entity).into_iter().flatten());
-        });
+        .add_observer(|on: On<Insert, ChildOf>, mut moved: ResMut<Moved>| {
+            moved.0.push_back(on.entity)
+        })
+        .add_observer(|on: On<Remove, ChildOf>, mut moved: ResMut<Moved>| {
+            moved.0.push_back(on.entity)
+        })
+        .add_observer(
+            |on: On<Remove, Player>, children: Query<&Children>, mut moved: ResMut<Moved>| {
+                moved
+                    .0
+                    .extend(children.get(on.entity).into_iter().flatten());
+            },
+        );
 }
 
 /// Visits what has moved, and goes down only where a binding changes. What observers spawn or move
@@ -96,11 +112,15 @@ pub(crate) fn plugin(app: &mut App) {
 pub(crate) fn rebind(world: &mut World) {
     while let Some(entity) = world.resource_mut::<Moved>().0.pop_front() {
         let wanted = nearest_player(world, entity);
-        let Ok(mut entity) = world.get_entity_mut(entity) else { continue };
+        let Ok(mut entity) = world.get_entity_mut(entity) else {
+            continue;
+        };
         if entity.get().map(BoundTo::player) == wanted.as_ref().map(BoundTo::player) {
             continue;
         }
-        let children = entity.get::<Children>().map_or_else(Vec::new, |children| children.to_vec());
+        let children = entity
+            .get::<Children>()
+            .map_or_else(Vec::new, |children| children.to_vec());
         match wanted {
             Some(binding) => entity.insert(binding),
             None => entity.remove::<BoundTo>(),
@@ -111,9 +131,16 @@ pub(crate) fn rebind(world: &mut World) {
 
 /// A player belongs to nobody, wherever it hangs.
 fn nearest_player(world: &World, entity: Entity) -> Option<BoundTo> {
-    iter::successors(Some(entity), |&entity| world.get(entity).map(ChildOf::parent))
-        // Bevy does not refuse a cycle of parents.
-        .take(world.entities().len() as usize)
-        .find_map(|player| Some(BoundTo { player, key: world.get::<Player>(player)?.key().clone() }))
-        .filter(|binding| binding.player != entity)
+    iter::successors(Some(entity), |&entity| {
+        world.get(entity).map(ChildOf::parent)
+    })
+    // Bevy does not refuse a cycle of parents.
+    .take(world.entities().len() as usize)
+    .find_map(|player| {
+        Some(BoundTo {
+            player,
+            key: world.get::<Player>(player)?.key().clone(),
+        })
+    })
+    .filter(|binding| binding.player != entity)
 }

@@ -21,12 +21,19 @@ pub struct Bodies<'w, 's> {
 impl Bodies<'_, '_> {
     /// The body that is bound to this player's entity. Of several, it is the first of the nearest.
     pub fn of(&self, player: Entity) -> Option<Entity> {
-        let is_own = |entity: &Entity| self.bodies.get(*entity).is_ok_and(|bound| bound.player() == player);
+        let is_own = |entity: &Entity| {
+            self.bodies
+                .get(*entity)
+                .is_ok_and(|bound| bound.player() == player)
+        };
         self.children.iter_descendants(player).find(is_own)
     }
 }
 
-type Node = (Option<(&'static Transform, &'static mut GlobalTransform)>, Option<&'static Children>);
+type Node = (
+    Option<(&'static Transform, &'static mut GlobalTransform)>,
+    Option<&'static Children>,
+);
 
 /// Bevy propagates only from roots that have a `Transform`, so it would leave every body at the origin.
 /// This does it for the trees under players, as if each entity without a transform had the identity.
@@ -35,9 +42,16 @@ pub(crate) fn propagate(
     mut nodes: Query<Node, Without<Player>>,
     mut open: Local<Vec<(Entity, GlobalTransform)>>,
 ) {
-    open.extend(players.iter().flatten().map(|&child| (child, GlobalTransform::IDENTITY)));
+    open.extend(
+        players
+            .iter()
+            .flatten()
+            .map(|&child| (child, GlobalTransform::IDENTITY)),
+    );
     while let Some((entity, mut place)) = open.pop() {
-        let Ok((transforms, children)) = nodes.get_mut(entity) else { continue };
+        let Ok((transforms, children)) = nodes.get_mut(entity) else {
+            continue;
+        };
         if let Some((transform, mut global)) = transforms {
             place = place.mul_transform(*transform);
             global.set_if_neq(place);

@@ -44,23 +44,37 @@ enum Transport {
 
 impl MusterClient {
     fn new(transport: Transport) -> Self {
-        Self { transport, identity: Identity::default() }
+        Self {
+            transport,
+            identity: Identity::default(),
+        }
     }
 
     /// The [`Connection`], if it was made from one: for the game's own messages, and to disconnect.
     pub fn connection_mut(&mut self) -> Option<&mut Connection> {
-        if let Transport::Udp(connection) = &mut self.transport { Some(connection) } else { None }
+        if let Transport::Udp(connection) = &mut self.transport {
+            Some(connection)
+        } else {
+            None
+        }
     }
 
     /// The [`RenetMirror`], if it was made from one.
     #[cfg(feature = "renet")]
     pub fn renet_mirror_mut(&mut self) -> Option<&mut RenetMirror> {
-        if let Transport::Renet(mirror) = &mut self.transport { Some(mirror) } else { None }
+        if let Transport::Renet(mirror) = &mut self.transport {
+            Some(mirror)
+        } else {
+            None
+        }
     }
 
     /// Whether it is what a listen server has left behind, which must not bring the players back.
     pub(crate) fn is_leftover(&self) -> bool {
-        matches!((&self.transport, self.state()), (Transport::Local(_), State::Closed(_)))
+        matches!(
+            (&self.transport, self.state()),
+            (Transport::Local(_), State::Closed(_))
+        )
     }
 }
 
@@ -121,7 +135,10 @@ fn receive(
     }
 }
 
-fn send(mut client: ResMut<MusterClient>, #[cfg(feature = "renet")] renet: Option<ResMut<RenetClient>>) {
+fn send(
+    mut client: ResMut<MusterClient>,
+    #[cfg(feature = "renet")] renet: Option<ResMut<RenetClient>>,
+) {
     match &mut client.transport {
         Transport::Udp(connection) => connection.send(),
         Transport::Local(client) => client.send(),

@@ -16,7 +16,10 @@
 //! resources. All three are on by default.
 
 // Without either end there is no roster to show, and the table's links need both.
-#![cfg_attr(not(all(feature = "server", feature = "client")), allow(rustdoc::broken_intra_doc_links))]
+#![cfg_attr(
+    not(all(feature = "server", feature = "client")),
+    allow(rustdoc::broken_intra_doc_links)
+)]
 #![cfg(any(feature = "server", feature = "client"))]
 
 mod binding;

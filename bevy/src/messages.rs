@@ -27,7 +27,8 @@ pub(crate) fn publish(
 ) {
     let current: Option<Vec<Event>> = None;
     #[cfg(feature = "server")]
-    let current = current.or(server.map(|mut server| iter::from_fn(|| server.poll_event()).collect()));
+    let current =
+        current.or(server.map(|mut server| iter::from_fn(|| server.poll_event()).collect()));
     #[cfg(feature = "client")]
     let current = current.or(client.map(|mut client| {
         let events: Vec<_> = iter::from_fn(|| client.poll_event()).collect();

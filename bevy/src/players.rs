@@ -17,7 +17,9 @@ pub struct Player {
 
 impl Player {
     pub(crate) fn new(record: &Record) -> Self {
-        Self { key: record.key.clone() }
+        Self {
+            key: record.key.clone(),
+        }
     }
 
     /// The key of the record.
@@ -59,9 +61,13 @@ impl Players {
 
 /// Keeps the index true when it is the game that despawns a player.
 fn forget(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(key) = world.get::<Player>(entity).map(|player| player.key.clone()) else { return };
+    let Some(key) = world.get::<Player>(entity).map(|player| player.key.clone()) else {
+        return;
+    };
     // Clearing a world may take the index first.
-    let Some(mut players) = world.get_resource_mut::<Players>() else { return };
+    let Some(mut players) = world.get_resource_mut::<Players>() else {
+        return;
+    };
     if players.get(&key) == Some(entity) {
         players.seats.shift_remove(&key);
         players.local.take_if(|local| *local == entity);

@@ -19,8 +19,10 @@ pub(crate) struct Backlog {
 
 impl Backlog {
     pub fn note(&mut self, event: &Event) {
-        self.seats_changed |=
-            matches!(event, Event::Joined { .. } | Event::Removed { .. } | Event::Missed { .. });
+        self.seats_changed |= matches!(
+            event,
+            Event::Joined { .. } | Event::Removed { .. } | Event::Missed { .. }
+        );
     }
 }
 
@@ -32,13 +34,19 @@ pub(crate) fn reconcile(
     mut commands: Commands,
 ) {
     let source = roster.source().map(|(identity, _)| identity.clone());
-    let past = mem::replace(&mut *backlog, Backlog { source, seats_changed: false });
+    let past = mem::replace(
+        &mut *backlog,
+        Backlog {
+            source,
+            seats_changed: false,
+        },
+    );
     let is_same_match = past.source == backlog.source;
 
     if !is_same_match || past.seats_changed || players.seats.len() != roster.len() {
-        let gone = players
-            .seats
-            .extract_if(.., |key, seat| !is_same_match || roster.seat_number(key) != seat.number);
+        let gone = players.seats.extract_if(.., |key, seat| {
+            !is_same_match || roster.seat_number(key) != seat.number
+        });
         let gone: Vec<_> = gone.map(|(_, seat)| seat.entity).collect();
         commands.queue(move |world: &mut World| despawn(world, &gone));
         spawn_missing(&roster, &mut players, &mut commands);
@@ -61,10 +69,15 @@ fn spawn_missing(roster: &Roster, players: &mut Players, commands: &mut Commands
         players.seats.entry(record.key.clone()).or_insert_with(|| {
             // In one bundle, so that an observer of either component finds the other.
             let entity = match roster.me() {
-                Some(me) if me.key == record.key => commands.spawn((Player::new(record), LocalPlayer)).id(),
+                Some(me) if me.key == record.key => {
+                    commands.spawn((Player::new(record), LocalPlayer)).id()
+                }
                 _ => commands.spawn(Player::new(record)).id(),
             };
-            Seat { entity, number: roster.seat_number(&record.key) }
+            Seat {
+                entity,
+                number: roster.seat_number(&record.key),
+            }
         });
     }
 }
@@ -94,7 +107,11 @@ fn players_under(world: &World, root: Entity) -> Vec<Entity> {
     let (mut found, mut open) = (Vec::new(), vec![root]);
     while let Some(entity) = open.pop() {
         for &child in world.get::<Children>(entity).into_iter().flatten() {
-            if world.get::<Player>(child).is_some() { found.push(child) } else { open.push(child) }
+            if world.get::<Player>(child).is_some() {
+                found.push(child)
+            } else {
+                open.push(child)
+            }
         }
     }
     found

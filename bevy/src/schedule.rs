@@ -26,15 +26,25 @@ impl Plugin for RosterPlugin {
     fn build(&self, app: &mut App) {
         use MusterSystems::{Receive, Send, Sync};
 
-        let sync = || (messages::publish, reconcile::reconcile, binding::rebind).chain().in_set(Sync);
+        let sync = || {
+            (messages::publish, reconcile::reconcile, binding::rebind)
+                .chain()
+                .in_set(Sync)
+        };
         app.add_message::<RosterEvent>()
             .init_resource::<Players>()
             .init_resource::<reconcile::Backlog>()
             .add_plugins(binding::plugin)
             .configure_sets(PreUpdate, Receive.before(Sync))
-            .configure_sets(PostUpdate, Sync.before(Send).before(TransformSystems::Propagate))
+            .configure_sets(
+                PostUpdate,
+                Sync.before(Send).before(TransformSystems::Propagate),
+            )
             .add_systems(PreUpdate, sync())
-            .add_systems(PostUpdate, (sync(), body::propagate.in_set(TransformSystems::Propagate)));
+            .add_systems(
+                PostUpdate,
+                (sync(), body::propagate.in_set(TransformSystems::Propagate)),
+            );
         #[cfg(feature = "client")]
         app.add_message::<crate::MirrorEvent>();
         #[cfg(feature = "renet")]
@@ -52,6 +62,15 @@ pub(crate) fn add_end<End: Resource, R, S>(
     if !app.is_plugin_added::<RosterPlugin>() {
         app.add_plugins(RosterPlugin);
     }
-    app.add_systems(PreUpdate, receive.run_if(resource_exists::<End>).in_set(MusterSystems::Receive))
-        .add_systems(PostUpdate, send.run_if(resource_exists::<End>).in_set(MusterSystems::Send));
+    app.add_systems(
+        PreUpdate,
+        receive
+            .run_if(resource_exists::<End>)
+            .in_set(MusterSystems::Receive),
+    )
+    .add_systems(
+        PostUpdate,
+        send.run_if(resource_exists::<End>)
+            .in_set(MusterSystems::Send),
+    );
 }

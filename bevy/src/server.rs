@@ -43,7 +43,10 @@ enum Transport {
 
 impl MusterServer {
     fn new(transport: Transport) -> Self {
-        Self { transport, identity: Identity::default() }
+        Self {
+            transport,
+            identity: Identity::default(),
+        }
     }
 
     /// The [`Host`], if it was made from one: for tickets, the address and link figures.
@@ -67,13 +70,21 @@ impl MusterServer {
     /// The [`RenetHost`], if it was made from one: for link figures.
     #[cfg(feature = "renet")]
     pub fn renet_host(&self) -> Option<&RenetHost> {
-        if let Transport::Renet(host) = &self.transport { Some(host) } else { None }
+        if let Transport::Renet(host) = &self.transport {
+            Some(host)
+        } else {
+            None
+        }
     }
 
     /// The same, to admit connections and for a clean stop.
     #[cfg(feature = "renet")]
     pub fn renet_host_mut(&mut self) -> Option<&mut RenetHost> {
-        if let Transport::Renet(host) = &mut self.transport { Some(host) } else { None }
+        if let Transport::Renet(host) = &mut self.transport {
+            Some(host)
+        } else {
+            None
+        }
     }
 
     /// Seats a listen server's own player, without a socket. Give the link to a `LocalClient`.
@@ -134,7 +145,10 @@ fn receive(
     }
 }
 
-fn send(mut server: ResMut<MusterServer>, #[cfg(feature = "renet")] renet: Option<ResMut<RenetServer>>) {
+fn send(
+    mut server: ResMut<MusterServer>,
+    #[cfg(feature = "renet")] renet: Option<ResMut<RenetServer>>,
+) {
     match &mut server.transport {
         Transport::Udp(host) => host.send(),
         #[cfg(feature = "renet")]
@@ -148,6 +162,8 @@ fn send(mut server: ResMut<MusterServer>, #[cfg(feature = "renet")] renet: Optio
 fn with_renet(server: Option<ResMut<RenetServer>>, run: impl FnOnce(&mut renet::RenetServer)) {
     match server {
         Some(mut server) => run(&mut server),
-        None => run(&mut renet::RenetServer::new(renet::ConnectionConfig::default())),
+        None => run(&mut renet::RenetServer::new(
+            renet::ConnectionConfig::default(),
+        )),
     }
 }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use muster_shared::link::Link;
-use muster_shared::wire::{self, Control, Decoder, Downstream, Malformed, PROTOCOL_VERSION, Upstream};
+use muster_shared::wire::{
+    self, Control, Decoder, Downstream, Malformed, PROTOCOL_VERSION, Upstream,
+};
 use muster_shared::{Refusal, Ticket, limits};
 
 use crate::Mirror;
@@ -35,8 +37,12 @@ pub struct Follower {
 impl Follower {
     /// A follower for this version of the game, which must equal the server's `game_version`.
     pub fn new(game_version: &str) -> Self {
-        let game_version = game_version[..game_version.floor_char_boundary(2 * limits::LABEL_BYTES)].into();
-        Self { game_version, ..Self::default() }
+        let game_version =
+            game_version[..game_version.floor_char_boundary(2 * limits::LABEL_BYTES)].into();
+        Self {
+            game_version,
+            ..Self::default()
+        }
     }
 
     /// The mirror.
@@ -56,9 +62,17 @@ impl Follower {
         let mut link = Link::new(self.now, limits::UPDATE_BYTES);
         link.set_timeout(self.mirror.terms.timeout());
         link.push(
-            Upstream::Hello { protocol: PROTOCOL_VERSION, game_version: &self.game_version }.to_bytes(),
+            Upstream::Hello {
+                protocol: PROTOCOL_VERSION,
+                game_version: &self.game_version,
+            }
+            .to_bytes(),
         );
-        self.session = Some(Session { link, decoder: Decoder::default(), farewell: None });
+        self.session = Some(Session {
+            link,
+            decoder: Decoder::default(),
+            farewell: None,
+        });
     }
 
     /// The transport has lost the connection. The mirror stays readable.
@@ -86,19 +100,28 @@ impl Follower {
     }
 
     fn read(&mut self, packet: &[u8]) -> Result<(), Malformed> {
-        let Some(session) = self.session.as_mut().filter(|session| session.farewell.is_none()) else {
+        let Some(session) = self
+            .session
+            .as_mut()
+            .filter(|session| session.farewell.is_none())
+        else {
             return Ok(());
         };
         let aside = session.link.receive(self.now, packet)?;
         self.mirror.stats = session.link.stats();
         while let Some(message) = session.link.next_message()? {
             match session.decoder.decode(message)? {
-                Some(Downstream::Snapshot { tick, roster, private }) => {
-                    self.mirror.apply_snapshot(tick, *roster, private)?
-                }
-                Some(Downstream::Frame { tick, changes, edits, private }) => {
-                    self.mirror.apply_frame(tick, changes, edits, private)?
-                }
+                Some(Downstream::Snapshot {
+                    tick,
+                    roster,
+                    private,
+                }) => self.mirror.apply_snapshot(tick, *roster, private)?,
+                Some(Downstream::Frame {
+                    tick,
+                    changes,
+                    edits,
+                    private,
+                }) => self.mirror.apply_frame(tick, changes, edits, private)?,
                 Some(Downstream::Control(Control::Goodbye(reason))) => {
                     session.farewell = Some(reason.0);
                     session.link.acknowledge();
@@ -112,9 +135,9 @@ impl Follower {
                 Some(Downstream::Control(Control::Tickets(batch, tickets))) => {
                     self.tickets = Some((batch, tickets))
                 }
-                Some(Downstream::Control(Control::Answer(id, refusal))) => {
-                    self.mirror.note_answer(id, refusal.map(|refusal| refusal.0))
-                }
+                Some(Downstream::Control(Control::Answer(id, refusal))) => self
+                    .mirror
+                    .note_answer(id, refusal.map(|refusal| refusal.0)),
                 Some(Downstream::Control(Control::View(_) | Control::Unknown)) | None => {}
             }
         }
@@ -135,7 +158,9 @@ impl Follower {
     pub(crate) fn transmit(&mut self, mut send: impl FnMut(&[u8])) -> Option<Refusal> {
         let session = self.session.as_mut()?;
         for (id, request) in self.mirror.take_unsent() {
-            session.link.push(Upstream::Request(*id, &wire::encode(request)).to_bytes());
+            session
+                .link
+                .push(Upstream::Request(*id, &wire::encode(request)).to_bytes());
         }
         for _ in 0..PACKETS_PER_FLUSH {
             if !session.link.poll_packet(self.now, &mut self.packet) {
@@ -144,14 +169,23 @@ impl Follower {
             send(&self.packet);
         }
         let is_silent = session.link.silence(self.now) > self.mirror.terms.timeout();
-        session.farewell.clone().or(is_silent.then_some(Refusal::Disconnected))
+        session
+            .farewell
+            .clone()
+            .or(is_silent.then_some(Refusal::Disconnected))
     }
 
     /// Ends the connection, and with it the mirror unless the seat may still be held.
     fn settle(&mut self, otherwise: Refusal) {
-        let Some(session) = self.session.take() else { return };
+        let Some(session) = self.session.take() else {
+            return;
+        };
         let reason = session.farewell.unwrap_or(otherwise);
-        if may_return(&reason) { self.mirror.lose(reason) } else { self.mirror.end(reason) }
+        if may_return(&reason) {
+            self.mirror.lose(reason)
+        } else {
+            self.mirror.end(reason)
+        }
     }
 
     /// Ends the connection, and leaves the mirror's state to the caller.
@@ -182,7 +216,9 @@ impl Follower {
 
     /// Whether the server's heartbeat is overdue.
     pub(crate) fn is_quiet(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.link.is_quiet(self.now))
+        self.session
+            .as_ref()
+            .is_some_and(|session| session.link.is_quiet(self.now))
     }
 
     pub(crate) fn now(&self) -> Duration {
@@ -192,5 +228,8 @@ impl Follower {
 
 /// Whether a seat may be waiting after a connection has ended for this reason.
 pub(crate) fn may_return(reason: &Refusal) -> bool {
-    matches!(reason, Refusal::Disconnected | Refusal::Shutdown { seats_saved: true })
+    matches!(
+        reason,
+        Refusal::Disconnected | Refusal::Shutdown { seats_saved: true }
+    )
 }

@@ -52,7 +52,11 @@ impl LocalClient {
                 Err(error) => break error.is_disconnected(),
             }
         };
-        if let Some(reason) = self.follower.farewell().or(is_gone.then_some(Refusal::Disconnected)) {
+        if let Some(reason) = self
+            .follower
+            .farewell()
+            .or(is_gone.then_some(Refusal::Disconnected))
+        {
             self.follower.drop_session();
             self.mirror_mut().end(reason);
         }

@@ -25,7 +25,10 @@ impl RenetMirror {
 
     /// A mirror for this version of the game.
     pub fn with_game_version(channel: MusterChannel, game_version: &str) -> Self {
-        Self { follower: Follower::new(game_version), channel }
+        Self {
+            follower: Follower::new(game_version),
+            channel,
+        }
     }
 
     /// The roster.
@@ -72,7 +75,8 @@ impl RenetMirror {
     /// Queues requests. When the server has said goodbye or fallen silent, it disconnects `client`.
     pub fn send(&mut self, client: &mut RenetClient) {
         if self.follower.is_open() {
-            self.follower.flush(|packet| client.send_message(self.channel, Bytes::copy_from_slice(packet)));
+            self.follower
+                .flush(|packet| client.send_message(self.channel, Bytes::copy_from_slice(packet)));
             if !self.follower.is_open() {
                 client.disconnect();
             }

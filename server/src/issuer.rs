@@ -50,8 +50,13 @@ impl FromStr for PrivateKey {
     type Err = Refusal;
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let text = text.trim_start_matches('\u{feff}').trim();
-        let bytes = BASE64_STANDARD.decode(text).ok().and_then(|bytes| bytes.try_into().ok());
-        Self::from_bytes(bytes.ok_or_else(|| Refusal::invalid("a private key is 32 bytes in base64"))?)
+        let bytes = BASE64_STANDARD
+            .decode(text)
+            .ok()
+            .and_then(|bytes| bytes.try_into().ok());
+        Self::from_bytes(
+            bytes.ok_or_else(|| Refusal::invalid("a private key is 32 bytes in base64"))?,
+        )
     }
 }
 
@@ -83,8 +88,15 @@ pub(crate) enum Source {
 
 impl Claims {
     pub fn join(self) -> Join {
-        let (party, team) = (self.party.as_deref().map(Into::into), self.team.as_deref().map(Into::into));
-        Join { party, team, ..Join::new(self.key.as_str()).name(self.name) }
+        let (party, team) = (
+            self.party.as_deref().map(Into::into),
+            self.team.as_deref().map(Into::into),
+        );
+        Join {
+            party,
+            team,
+            ..Join::new(self.key.as_str()).name(self.name)
+        }
     }
 }
 
@@ -104,12 +116,20 @@ impl Issuer {
     }
 
     pub(crate) fn on(network: Arc<dyn Network>, key: PrivateKey, server: SocketAddr) -> Self {
-        Self { key, server, lifetime: DEFAULT_LIFETIME, network }
+        Self {
+            key,
+            server,
+            lifetime: DEFAULT_LIFETIME,
+            network,
+        }
     }
 
     /// Sets how long an unused ticket lasts, from a second to thirty days.
     pub fn lifetime(self, lifetime: Duration) -> Self {
-        Self { lifetime: lifetime.clamp(Duration::from_secs(1), LONGEST_LIFETIME), ..self }
+        Self {
+            lifetime: lifetime.clamp(Duration::from_secs(1), LONGEST_LIFETIME),
+            ..self
+        }
     }
 
     /// The address that its tickets name.
@@ -131,14 +151,30 @@ impl Issuer {
         self.mint_as(&join, Source::Backend, self.lifetime)
     }
 
-    pub(crate) fn mint_as(&self, join: &Join, source: Source, lifetime: Duration) -> Result<Ticket, Refusal> {
+    pub(crate) fn mint_as(
+        &self,
+        join: &Join,
+        source: Source,
+        lifetime: Duration,
+    ) -> Result<Ticket, Refusal> {
         let (key, party, team) = join.ids()?;
-        let mut claims =
-            Claims { peer: PeerId(self.network.random()), key, source, party, team, name: String::new() };
+        let mut claims = Claims {
+            peer: PeerId(self.network.random()),
+            key,
+            source,
+            party,
+            team,
+            name: String::new(),
+        };
         if !matches!(source, Source::Resume(_)) {
             // The name gets whatever room is left, which is over 80 bytes.
             let room = NETCODE_USER_DATA_BYTES - wire::encode(&claims).len();
-            claims.name = names::cut(&names::clean(&join.name, limits::NAME_CHARS), usize::MAX, room).into();
+            claims.name = names::cut(
+                &names::clean(&join.name, limits::NAME_CHARS),
+                usize::MAX,
+                room,
+            )
+            .into();
         }
         let (mut user_data, encoded) = ([0; NETCODE_USER_DATA_BYTES], wire::encode(&claims));
         user_data[..encoded.len()].copy_from_slice(&encoded);
@@ -154,7 +190,10 @@ impl Issuer {
             Some(&user_data),
             &self.key.0,
         );
-        token.map_err(Refusal::invalid)?.try_into().map_err(Refusal::invalid)
+        token
+            .map_err(Refusal::invalid)?
+            .try_into()
+            .map_err(Refusal::invalid)
     }
 
     pub(crate) fn key(&self) -> &PrivateKey {

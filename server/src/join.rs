@@ -26,27 +26,46 @@ impl Join {
     /// A player with this key.
     pub fn new(key: impl Into<String>) -> Self {
         let key = key.into();
-        Self { name: key.clone(), key, peer: None, party: None, team: None, bot: false }
+        Self {
+            name: key.clone(),
+            key,
+            peer: None,
+            party: None,
+            team: None,
+            bot: false,
+        }
     }
 
     /// Sets the name.
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
+        Self {
+            name: name.into(),
+            ..self
+        }
     }
 
     /// Sets the connection.
     pub fn peer(self, peer: PeerId) -> Self {
-        Self { peer: Some(peer), ..self }
+        Self {
+            peer: Some(peer),
+            ..self
+        }
     }
 
     /// Sets the party.
     pub fn party(self, party: impl Into<String>) -> Self {
-        Self { party: Some(party.into()), ..self }
+        Self {
+            party: Some(party.into()),
+            ..self
+        }
     }
 
     /// Sets the side, which may be `spectator`.
     pub fn team(self, team: impl Into<String>) -> Self {
-        Self { team: Some(team.into()), ..self }
+        Self {
+            team: Some(team.into()),
+            ..self
+        }
     }
 
     /// Makes it a bot.
@@ -57,7 +76,11 @@ impl Join {
     /// The key, party and side, if they are valid.
     pub(crate) fn ids(&self) -> Result<(Key, Option<Label>, Option<TeamId>), Refusal> {
         let party = self.party.as_deref().map(Label::new).transpose()?;
-        Ok((Key::new(&self.key)?, party, self.team.as_deref().map(TeamId::new).transpose()?))
+        Ok((
+            Key::new(&self.key)?,
+            party,
+            self.team.as_deref().map(TeamId::new).transpose()?,
+        ))
     }
 }
 

@@ -50,7 +50,7 @@ pub use crate::join::Join;
 pub use crate::renet_host::RenetHost;
 pub use crate::replicator::Replicator;
 pub use crate::settings::{
-    ForceCamera, NetSettings, Policy, RosterSettings, Settings, SettingsError, SpawnPoint, SpawnSettings,
-    SpectateSettings, Victim,
+    ForceCamera, NetSettings, Policy, RosterSettings, Settings, SettingsError, SpawnPoint,
+    SpawnSettings, SpectateSettings, Victim,
 };
 pub use crate::state_dir::StateDir;

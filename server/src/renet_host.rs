@@ -22,12 +22,19 @@ pub struct RenetHost {
 impl RenetHost {
     /// A new match.
     pub fn new(settings: Settings, channel: MusterChannel) -> Result<Self, SettingsError> {
-        Ok(Self::with_authority(Authority::new(settings.seeded(|| Udp.random()))?, channel))
+        Ok(Self::with_authority(
+            Authority::new(settings.seeded(|| Udp.random()))?,
+            channel,
+        ))
     }
 
     /// A match that already exists, such as one from [`Authority::restore`].
     pub fn with_authority(authority: Authority, channel: MusterChannel) -> Self {
-        Self { replicator: Replicator::new(authority), channel, peers: Vec::new() }
+        Self {
+            replicator: Replicator::new(authority),
+            channel,
+            peers: Vec::new(),
+        }
     }
 
     /// The roster.
@@ -90,8 +97,9 @@ impl RenetHost {
 
     /// Queues what has changed, and disconnects those who have been told goodbye.
     pub fn send(&mut self, server: &mut RenetServer) {
-        self.replicator
-            .flush(|peer, packet| server.send_message(peer.0, self.channel, Bytes::copy_from_slice(packet)));
+        self.replicator.flush(|peer, packet| {
+            server.send_message(peer.0, self.channel, Bytes::copy_from_slice(packet))
+        });
         while let Some(peer) = self.replicator.poll_closed() {
             server.disconnect(peer.0);
         }

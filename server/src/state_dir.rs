@@ -27,7 +27,10 @@ impl StateDir {
         let (path, mut builder) = (path.into(), fs::DirBuilder::new());
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&path).map_err(|error| stored::at(&path, error))?;
+        builder
+            .recursive(true)
+            .create(&path)
+            .map_err(|error| stored::at(&path, error))?;
         Ok(Self(path))
     }
 
@@ -37,7 +40,10 @@ impl StateDir {
             return Ok(key);
         }
         let key = PrivateKey::generate();
-        match stored::write_new(&self.0.join(KEY_FILE), format!("{}\n", key.to_base64()).as_bytes()) {
+        match stored::write_new(
+            &self.0.join(KEY_FILE),
+            format!("{}\n", key.to_base64()).as_bytes(),
+        ) {
             // Another process was quicker, and its key stands.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 self.read_line(KEY_FILE)?.ok_or(error)
@@ -56,8 +62,12 @@ impl StateDir {
     pub fn check_key_is_there(&self) -> io::Result<()> {
         let path = self.0.join(KEY_FILE);
         if self.seats_path().exists() && !path.exists() {
-            let problem = "it is missing, and the saved seats need it: put it back, or start a fresh match";
-            return Err(stored::at(&path, io::Error::new(io::ErrorKind::NotFound, problem)));
+            let problem =
+                "it is missing, and the saved seats need it: put it back, or start a fresh match";
+            return Err(stored::at(
+                &path,
+                io::Error::new(io::ErrorKind::NotFound, problem),
+            ));
         }
         Ok(())
     }
@@ -72,42 +82,67 @@ impl StateDir {
 
     fn read_line<T: std::str::FromStr<Err: ToString>>(&self, name: &str) -> io::Result<Option<T>> {
         let path = self.0.join(name);
-        let parsed = stored::read(&path)?.map(|bytes| String::from_utf8_lossy(&bytes).trim().parse::<T>());
-        parsed
-            .transpose()
-            .map_err(|error| stored::at(&path, io::Error::new(io::ErrorKind::InvalidData, error.to_string())))
+        let parsed =
+            stored::read(&path)?.map(|bytes| String::from_utf8_lossy(&bytes).trim().parse::<T>());
+        parsed.transpose().map_err(|error| {
+            stored::at(
+                &path,
+                io::Error::new(io::ErrorKind::InvalidData, error.to_string()),
+            )
+        })
     }
 
     /// Takes the directory for one server, and starts the thread that writes its saves.
     pub(crate) fn lock(&self) -> io::Result<DiskStorage> {
         let path = self.0.join(LOCK_FILE);
         // Opened for reading where it exists, so that a read-only disk does not stop the match.
-        let lock =
-            File::open(&path).or_else(|_| File::create(&path)).map_err(|error| stored::at(&path, error))?;
+        let lock = File::open(&path)
+            .or_else(|_| File::create(&path))
+            .map_err(|error| stored::at(&path, error))?;
         lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => {
-                stored::at(&self.0, io::Error::other("another server is using this state directory"))
-            }
+            TryLockError::WouldBlock => stored::at(
+                &self.0,
+                io::Error::other("another server is using this state directory"),
+            ),
             TryLockError::Error(error) => stored::at(&path, error),
         })?;
         remove_unfinished(&self.0);
 
-        let ((saves, to_write), (written, results)) =
-            (crossbeam_channel::bounded::<Vec<u8>>(1), crossbeam_channel::bounded(1));
+        let ((saves, to_write), (written, results)) = (
+            crossbeam_channel::bounded::<Vec<u8>>(1),
+            crossbeam_channel::bounded(1),
+        );
         let seats = self.seats_path();
         let write = move || {
-            to_write.iter().try_for_each(|bytes| written.send(stored::write(&seats, &bytes))).unwrap_or(())
+            to_write
+                .iter()
+                .try_for_each(|bytes| written.send(stored::write(&seats, &bytes)))
+                .unwrap_or(())
         };
-        thread::Builder::new().name("muster-save".into()).spawn(write)?;
-        Ok(DiskStorage { path: self.seats_path(), saves: Some(saves), results, _lock: lock })
+        thread::Builder::new()
+            .name("muster-save".into())
+            .spawn(write)?;
+        Ok(DiskStorage {
+            path: self.seats_path(),
+            saves: Some(saves),
+            results,
+            _lock: lock,
+        })
     }
 }
 
 /// A crash in the middle of a save leaves its temporary file. One that is new may be `ticket`'s.
 fn remove_unfinished(directory: &Path) {
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
-        if entry.file_name().to_string_lossy().starts_with(stored::UNFINISHED_PREFIX)
+        let age = entry
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .and_then(|at| at.elapsed().ok());
+        if entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(stored::UNFINISHED_PREFIX)
             && age.is_some_and(|age| age.as_secs() > 60)
         {
             let _ = fs::remove_file(entry.path());

@@ -24,7 +24,10 @@ pub struct Count {
 impl Count {
     /// A side without a capacity.
     pub fn of(members: u32) -> Self {
-        Self { members, capacity: None }
+        Self {
+            members,
+            capacity: None,
+        }
     }
 
     /// Whether it can take one more.
@@ -47,7 +50,11 @@ pub struct Move {
 impl Move {
     /// The move from one side to another, as they stand.
     pub fn between(sides: &[Count], from: usize, to: usize) -> Self {
-        Self { from, to, apart: i64::from(sides[from].members) - i64::from(sides[to].members) }
+        Self {
+            from,
+            to,
+            apart: i64::from(sides[from].members) - i64::from(sides[to].members),
+        }
     }
 
     /// Changes the counts accordingly.
@@ -94,7 +101,10 @@ pub fn scales(sides: &[Count]) -> impl Fn(usize) -> u32 + Copy {
 /// Gives the load that a side would have with so many fewer members.
 fn loads(sides: &[Count]) -> impl Fn(usize, u32) -> Load + Copy {
     let scale = scales(sides);
-    move |side, fewer| Load { members: i64::from(sides[side].members) - i64::from(fewer), scale: scale(side) }
+    move |side, fewer| Load {
+        members: i64::from(sides[side].members) - i64::from(fewer),
+        scale: scale(side),
+    }
 }
 
 /// The least loaded side that has room, the first on a tie.
@@ -126,8 +136,9 @@ pub fn next_move(
 ) -> Option<Move> {
     let (load, slack) = (loads(sides), max_difference.max(1));
     let to = emptiest_of(sides, may_take)?;
-    let from =
-        (0..sides.len()).filter(|&side| may_give(side)).min_by_key(|&side| Reverse(load(side, slack)))?;
+    let from = (0..sides.len())
+        .filter(|&side| may_give(side))
+        .min_by_key(|&side| Reverse(load(side, slack)))?;
     (load(from, slack) > load(to, 0)).then(|| Move::between(sides, from, to))
 }
 
@@ -149,7 +160,10 @@ pub fn may_join(sides: &[Count], from: Option<usize>, to: usize, max_difference:
     let mut after = sides.to_vec();
     after[to].members += 1;
     let load = loads(sides);
-    let with_player = |side| Load { members: load(side, 0).members + 1, ..load(side, 0) };
+    let with_player = |side| Load {
+        members: load(side, 0).members + 1,
+        ..load(side, 0)
+    };
     !is_uneven(&after, max_difference)
         || from.is_some_and(|from| with_player(to) < with_player(from))
         || emptiest(sides).is_some_and(|emptiest| load(emptiest, 0) == load(to, 0))

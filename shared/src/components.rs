@@ -68,7 +68,10 @@ impl Components {
     pub fn attach<T: PlayerComponent>(&mut self, key: &str, component: T) -> Result<(), Refusal> {
         let key = Key::new(key)?;
         self.detach::<T>(&key);
-        self.players.entry(key).or_default().push(Attached { component: Box::new(component), bound: None });
+        self.players.entry(key).or_default().push(Attached {
+            component: Box::new(component),
+            bound: None,
+        });
         Ok(())
     }
 
@@ -78,7 +81,10 @@ impl Components {
         let all = self.players.get_mut(&key)?;
         let mut attached = all.remove(all.iter().position(Attached::is::<T>)?);
         attached.unbind(&key);
-        (attached.component as Box<dyn Any>).downcast().ok().map(|component| *component)
+        (attached.component as Box<dyn Any>)
+            .downcast()
+            .ok()
+            .map(|component| *component)
     }
 
     /// Moves a component to another player, and says whether there was one.
@@ -86,7 +92,9 @@ impl Components {
         if Key::new(to)? == from {
             return Ok(self.get::<T>(from).is_some());
         }
-        let Some(component) = self.detach::<T>(from) else { return Ok(false) };
+        let Some(component) = self.detach::<T>(from) else {
+            return Ok(false);
+        };
         self.attach(to, component).map(|()| true)
     }
 
@@ -115,19 +123,27 @@ impl Components {
         roster: &'a Roster,
     ) -> impl Iterator<Item = (&'a Key, &'a mut T)> {
         self.players.iter_mut().filter_map(|(key, all)| {
-            let attached =
-                all.iter_mut().find(|attached| attached.is::<T>() && attached.is_active(key, roster))?;
-            Some((key, (attached.component.as_mut() as &mut dyn Any).downcast_mut()?))
+            let attached = all
+                .iter_mut()
+                .find(|attached| attached.is::<T>() && attached.is_active(key, roster))?;
+            Some((
+                key,
+                (attached.component.as_mut() as &mut dyn Any).downcast_mut()?,
+            ))
         })
     }
 
     /// Whether the component is bound, and on the local player if it is `local_only`.
     pub fn is_active<T: PlayerComponent>(&self, key: &str, roster: &Roster) -> bool {
-        self.find::<T>(key).is_some_and(|attached| attached.is_active(key, roster))
+        self.find::<T>(key)
+            .is_some_and(|attached| attached.is_active(key, roster))
     }
 
     fn find<T: PlayerComponent>(&self, key: &str) -> Option<&Attached> {
-        self.players.get(key)?.iter().find(|attached| attached.is::<T>())
+        self.players
+            .get(key)?
+            .iter()
+            .find(|attached| attached.is::<T>())
     }
 }
 

@@ -213,10 +213,16 @@ impl EventQueue {
     }
 
     fn take_oldest(&mut self) -> Option<Event> {
-        self.events.pop_front().inspect(|event| self.weight -= weight(event))
+        self.events
+            .pop_front()
+            .inspect(|event| self.weight -= weight(event))
     }
 }
 
 fn weight(event: &Event) -> usize {
-    if let Event::Asked { value, .. } = event { 1 + value.0.len() / 128 } else { 1 }
+    if let Event::Asked { value, .. } = event {
+        1 + value.0.len() / 128
+    } else {
+        1
+    }
 }

@@ -58,7 +58,10 @@ pub const LINE_BYTES: usize = 256 * 1024;
 /// Refuses an `amount` of `what` that is over `limit`.
 pub fn check(what: &str, amount: usize, limit: usize) -> Result<(), Refusal> {
     if amount > limit {
-        return Err(Refusal::OverLimit { what: what.into(), limit: limit as u64 });
+        return Err(Refusal::OverLimit {
+            what: what.into(),
+            limit: limit as u64,
+        });
     }
     Ok(())
 }

@@ -107,31 +107,41 @@ impl Meta {
 
     /// A boolean field.
     pub fn bool(&self, name: &str) -> Option<bool> {
-        let Value::Bool(value) = self.get(name)? else { return None };
+        let Value::Bool(value) = self.get(name)? else {
+            return None;
+        };
         Some(*value)
     }
 
     /// An integer field.
     pub fn int(&self, name: &str) -> Option<i64> {
-        let Value::Int(value) = self.get(name)? else { return None };
+        let Value::Int(value) = self.get(name)? else {
+            return None;
+        };
         Some(*value)
     }
 
     /// A float field.
     pub fn float(&self, name: &str) -> Option<f64> {
-        let Value::Float(value) = self.get(name)? else { return None };
+        let Value::Float(value) = self.get(name)? else {
+            return None;
+        };
         Some(*value)
     }
 
     /// A text field.
     pub fn text(&self, name: &str) -> Option<&str> {
-        let Value::Text(value) = self.get(name)? else { return None };
+        let Value::Text(value) = self.get(name)? else {
+            return None;
+        };
         Some(value)
     }
 
     /// A bytes field.
     pub fn bytes(&self, name: &str) -> Option<&[u8]> {
-        let Value::Bytes(value) = self.get(name)? else { return None };
+        let Value::Bytes(value) = self.get(name)? else {
+            return None;
+        };
         Some(value)
     }
 
@@ -152,7 +162,8 @@ impl Meta {
     }
 
     fn position(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(other, _)| other.as_str().cmp(name))
+        self.0
+            .binary_search_by(|(other, _)| other.as_str().cmp(name))
     }
 
     /// Sets or removes a field, and says whether that changed anything.
@@ -168,7 +179,9 @@ impl Meta {
 
     /// Twice the limit, because an update may set new fields before it removes the old.
     pub(crate) fn check_len(&self) -> Result<(), Malformed> {
-        (self.0.len() <= 2 * limits::META_FIELDS).then_some(()).ok_or(Malformed("too many metadata fields"))
+        (self.0.len() <= 2 * limits::META_FIELDS)
+            .then_some(())
+            .ok_or(Malformed("too many metadata fields"))
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(Audience) -> bool) {
@@ -180,12 +193,15 @@ impl Meta {
     }
 
     pub(crate) fn weight_of(&self, name: &str) -> usize {
-        self.entry(name).map_or(0, |(name, entry)| entry.weight(name))
+        self.entry(name)
+            .map_or(0, |(name, entry)| entry.weight(name))
     }
 
     /// The names of the fields that are not the same in both.
     pub(crate) fn differences<'a>(&'a self, other: &'a Meta) -> impl Iterator<Item = Label> + 'a {
-        let changed = self.iter().filter(|field| other.entry(field.0) != Some(*field));
+        let changed = self
+            .iter()
+            .filter(|field| other.entry(field.0) != Some(*field));
         let added = other.iter().filter(|(name, _)| self.entry(name).is_none());
         changed.chain(added).map(|(name, _)| name.clone())
     }

@@ -26,12 +26,17 @@ impl Pose {
             Some(rotation) if self.position.is_finite() => {
                 Ok(Self::new(self.position, Quat::from_vec4(rotation)))
             }
-            _ => Err(Refusal::invalid("a pose must be finite, and its rotation not zero")),
+            _ => Err(Refusal::invalid(
+                "a pose must be finite, and its rotation not zero",
+            )),
         }
     }
 
     /// The pose that is `fraction` of the way to `other`.
     pub fn lerp(self, other: Pose, fraction: f32) -> Self {
-        Self::new(self.position.lerp(other.position, fraction), self.rotation.slerp(other.rotation, fraction))
+        Self::new(
+            self.position.lerp(other.position, fraction),
+            self.rotation.slerp(other.rotation, fraction),
+        )
     }
 }

@@ -15,7 +15,10 @@ impl RateLimit {
 
     /// A limit that nothing has been counted against.
     pub fn per_second(rate: u32) -> Self {
-        Self { interval: Duration::from_secs(1) / rate, paid_at: Duration::ZERO }
+        Self {
+            interval: Duration::from_secs(1) / rate,
+            paid_at: Duration::ZERO,
+        }
     }
 
     /// Counts one more, unless that would pass the limit.

@@ -75,7 +75,10 @@ impl Record {
     pub fn weight(&self) -> usize {
         let fields = [Field::Name, Field::Class, Field::Character, Field::Party];
         Self::BASE_WEIGHT
-            + fields.iter().map(|field| self.weight_of(field)).sum::<usize>()
+            + fields
+                .iter()
+                .map(|field| self.weight_of(field))
+                .sum::<usize>()
             + self.meta.weight()
     }
 
@@ -123,8 +126,12 @@ impl Record {
             (Field::Deaths, self.deaths != other.deaths),
             (Field::Score, self.score != other.score),
         ];
-        let fixed = fixed.into_iter().filter_map(|(field, differs)| differs.then_some(field));
-        fixed.chain(self.meta.differences(&other.meta).map(Field::Meta)).collect()
+        let fixed = fixed
+            .into_iter()
+            .filter_map(|(field, differs)| differs.then_some(field));
+        fixed
+            .chain(self.meta.differences(&other.meta).map(Field::Meta))
+            .collect()
     }
 }
 

@@ -12,7 +12,9 @@ use crate::{TeamId, limits};
 #[non_exhaustive]
 pub enum Refusal {
     /// The two ends speak different versions of Muster's protocol.
-    #[error("The server speaks version {server} of the Muster protocol, and this client version {client}.")]
+    #[error(
+        "The server speaks version {server} of the Muster protocol, and this client version {client}."
+    )]
     WrongProtocol {
         /// The server's version.
         server: u32,
@@ -106,7 +108,9 @@ pub enum Refusal {
     #[error("That ticket has already been used.")]
     TicketSpent,
     /// The server could not read the ticket.
-    #[error("The server does not accept that ticket: it has expired, or is for another key or address.")]
+    #[error(
+        "The server does not accept that ticket: it has expired, or is for another key or address."
+    )]
     TicketInvalid,
     /// `net.guests` is off.
     #[error("This server does not admit guests.")]
@@ -207,7 +211,11 @@ pub enum WatchRefusal {
 }
 
 fn after_colon(reason: &str) -> String {
-    if reason.is_empty() { ".".into() } else { format!(": {reason}") }
+    if reason.is_empty() {
+        ".".into()
+    } else {
+        format!(": {reason}")
+    }
 }
 
 fn clipped(text: impl ToString) -> String {
@@ -220,12 +228,16 @@ impl Refusal {
     /// The game's own refusal, with a sentence for the player. It is cut at
     /// [`REASON_BYTES`](limits::REASON_BYTES).
     pub fn because(reason: impl ToString) -> Self {
-        Self::Refused { reason: clipped(reason) }
+        Self::Refused {
+            reason: clipped(reason),
+        }
     }
 
     /// A [`Refusal::Invalid`].
     pub fn invalid(problem: impl ToString) -> Self {
-        Self::Invalid { problem: clipped(problem) }
+        Self::Invalid {
+            problem: clipped(problem),
+        }
     }
 
     /// A stable name for scripts, such as `cooldown`.
@@ -235,7 +247,9 @@ impl Refusal {
             Self::Refused { .. } => "refused",
             Self::Full { .. } | Self::TooManyBots { .. } => "full",
             Self::AlreadyJoined => "already_joined",
-            Self::UnknownPlayer { .. } | Self::Forbidden(WatchRefusal::UnknownPlayer) => "unknown_player",
+            Self::UnknownPlayer { .. } | Self::Forbidden(WatchRefusal::UnknownPlayer) => {
+                "unknown_player"
+            }
             Self::UnknownTeam { .. } => "unknown_team",
             Self::UnknownRequest => "unknown_request",
             Self::SeatExpired => "seat_expired",

@@ -41,12 +41,16 @@ impl Request {
 
     /// A [`Request::Switch`].
     pub fn switch(team: &str) -> Result<Self, Refusal> {
-        TeamId::new(team).map(Self::Switch).map_err(|_| Refusal::UnknownTeam { team: team.into() })
+        TeamId::new(team)
+            .map(Self::Switch)
+            .map_err(|_| Refusal::UnknownTeam { team: team.into() })
     }
 
     /// A [`Request::Watch`].
     pub fn watch(key: &str) -> Result<Self, Refusal> {
-        Key::new(key).map(Self::Watch).map_err(|_| Refusal::UnknownPlayer { key: key.into() })
+        Key::new(key)
+            .map(Self::Watch)
+            .map_err(|_| Refusal::UnknownPlayer { key: key.into() })
     }
 }
 

@@ -51,7 +51,10 @@ impl Format {
             return Err(StoredError::Damaged);
         }
         match u32::from_le_bytes(*version) {
-            found if found > self.version => Err(StoredError::Newer { found, known: self.version }),
+            found if found > self.version => Err(StoredError::Newer {
+                found,
+                known: self.version,
+            }),
             _ => Ok(body),
         }
     }
@@ -89,7 +92,10 @@ fn publish(
     bytes: &[u8],
     rename: impl FnOnce(tempfile::NamedTempFile) -> Result<std::fs::File, tempfile::PersistError>,
 ) -> io::Result<()> {
-    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let directory = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED_PREFIX, directory)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;

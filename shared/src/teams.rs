@@ -84,27 +84,42 @@ pub struct Side {
 impl Side {
     /// A side with everything else at its default.
     pub fn new(id: &str) -> Self {
-        Self { id: id.into(), ..Self::default() }
+        Self {
+            id: id.into(),
+            ..Self::default()
+        }
     }
 
     /// Sets the display name.
     pub fn name(self, name: &str) -> Self {
-        Self { name: Some(name.into()), ..self }
+        Self {
+            name: Some(name.into()),
+            ..self
+        }
     }
 
     /// Sets the colour.
     pub fn color(self, color: Color) -> Self {
-        Self { color: Some(color), ..self }
+        Self {
+            color: Some(color),
+            ..self
+        }
     }
 
     /// Sets the capacity.
     pub fn capacity(self, capacity: u32) -> Self {
-        Self { capacity: Some(capacity), ..self }
+        Self {
+            capacity: Some(capacity),
+            ..self
+        }
     }
 
     /// Sets whether its members can hurt each other.
     pub fn friendly_fire(self, friendly_fire: bool) -> Self {
-        Self { friendly_fire: Some(friendly_fire), ..self }
+        Self {
+            friendly_fire: Some(friendly_fire),
+            ..self
+        }
     }
 }
 
@@ -185,31 +200,54 @@ impl TeamSet {
             let id = TeamId::new(&side.id)?;
             let name = side.name.unwrap_or(side.id);
             limits::check("bytes in a side's name", name.len(), limits::NAME_CHARS)?;
-            let color = side.color.or_else(|| spare.next()).expect("the palette outnumbers the sides");
+            let color = side
+                .color
+                .or_else(|| spare.next())
+                .expect("the palette outnumbers the sides");
             if teams.contains_key(&id) {
                 return Err(TeamSetError::RepeatedId(id));
             }
             if let Some(first) = teams.values().find(|team| team.color == color) {
-                return Err(TeamSetError::RepeatedColor { first: first.id.clone(), second: id, color });
+                return Err(TeamSetError::RepeatedColor {
+                    first: first.id.clone(),
+                    second: id,
+                    color,
+                });
             }
             if side.capacity == Some(0) {
                 return Err(TeamSetError::NoCapacity(id));
             }
             let friendly_fire = side.friendly_fire.unwrap_or(false);
-            teams.insert(id.clone(), Team { id, name, color, capacity: side.capacity, friendly_fire });
+            teams.insert(
+                id.clone(),
+                Team {
+                    id,
+                    name,
+                    color,
+                    capacity: side.capacity,
+                    friendly_fire,
+                },
+            );
         }
-        Ok(Self { teams, free_for_all: false })
+        Ok(Self {
+            teams,
+            free_for_all: false,
+        })
     }
 
     /// `blue` and `red`, without friendly fire.
     pub fn standard_pair() -> Self {
-        Self::new([Side::new("blue").name("Blue"), Side::new("red").name("Red")]).expect("a valid pair")
+        Self::new([Side::new("blue").name("Blue"), Side::new("red").name("Red")])
+            .expect("a valid pair")
     }
 
     /// One side, `players`, whose members are each other's enemies.
     pub fn free_for_all() -> Self {
         let side = Side::new("players").name("Players").friendly_fire(true);
-        Self { free_for_all: true, ..Self::new([side]).expect("a valid side") }
+        Self {
+            free_for_all: true,
+            ..Self::new([side]).expect("a valid side")
+        }
     }
 
     /// Whether this is [`Self::free_for_all`].
@@ -236,7 +274,10 @@ impl TeamSet {
     pub fn sides(&self) -> impl Iterator<Item = Side> {
         self.playing().map(|team| Side {
             capacity: team.capacity,
-            ..Side::new(&team.id).name(&team.name).color(team.color).friendly_fire(team.friendly_fire)
+            ..Side::new(&team.id)
+                .name(&team.name)
+                .color(team.color)
+                .friendly_fire(team.friendly_fire)
         })
     }
 
@@ -247,7 +288,8 @@ impl TeamSet {
 
     /// Where a playing side is in [`Self::playing`].
     pub fn playing_position(&self, id: &str) -> Option<usize> {
-        self.position(id).filter(|position| *position < self.teams.len() - 2)
+        self.position(id)
+            .filter(|position| *position < self.teams.len() - 2)
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {
@@ -284,13 +326,19 @@ struct Declared {
 
 impl From<TeamSet> for Declared {
     fn from(set: TeamSet) -> Self {
-        Self { free_for_all: set.free_for_all, sides: set.sides().collect() }
+        Self {
+            free_for_all: set.free_for_all,
+            sides: set.sides().collect(),
+        }
     }
 }
 
 impl TryFrom<Declared> for TeamSet {
     type Error = TeamSetError;
     fn try_from(declared: Declared) -> Result<Self, TeamSetError> {
-        Ok(Self { free_for_all: declared.free_for_all, ..Self::new(declared.sides)? })
+        Ok(Self {
+            free_for_all: declared.free_for_all,
+            ..Self::new(declared.sides)?
+        })
     }
 }

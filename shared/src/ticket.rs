@@ -41,13 +41,19 @@ impl Ticket {
     /// Reads [`Self::to_bytes`].
     pub fn from_bytes(mut bytes: &[u8]) -> Result<Self, TicketError> {
         let token = ConnectToken::read(&mut bytes).map_err(|_| TicketError::Damaged)?;
-        if bytes.is_empty() { Self::try_from(token) } else { Err(TicketError::Damaged) }
+        if bytes.is_empty() {
+            Self::try_from(token)
+        } else {
+            Err(TicketError::Damaged)
+        }
     }
 
     /// The ticket as bytes, to send over a connection that is already private.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        self.0.write(&mut bytes).expect("a vector takes every write");
+        self.0
+            .write(&mut bytes)
+            .expect("a vector takes every write");
         bytes
     }
 
@@ -80,7 +86,11 @@ impl TryFrom<ConnectToken> for Ticket {
         if token.server_addresses[0].is_none() || token.expire_timestamp <= token.create_timestamp {
             return Err(TicketError::Damaged);
         }
-        if token.protocol_id == PROTOCOL_ID { Ok(Self(Box::new(token))) } else { Err(TicketError::Foreign) }
+        if token.protocol_id == PROTOCOL_ID {
+            Ok(Self(Box::new(token)))
+        } else {
+            Err(TicketError::Foreign)
+        }
     }
 }
 
@@ -105,12 +115,18 @@ impl FromStr for Ticket {
         if text.is_empty() {
             return Err(TicketError::Empty);
         }
-        Self::from_bytes(&BASE64_STANDARD.decode(text).map_err(|_| TicketError::NotBase64)?)
+        Self::from_bytes(
+            &BASE64_STANDARD
+                .decode(text)
+                .map_err(|_| TicketError::NotBase64)?,
+        )
     }
 }
 
 impl fmt::Debug for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Ticket").field("server_addr", &self.server_addr()).finish_non_exhaustive()
+        f.debug_struct("Ticket")
+            .field("server_addr", &self.server_addr())
+            .finish_non_exhaustive()
     }
 }

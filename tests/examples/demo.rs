@@ -11,7 +11,9 @@ use muster_client::{Mirror, State};
 use muster_server::{Audience, Join, Pose, Quat, Request, Round, Settings, SpawnPoint, Vec3};
 use muster_tests::{ClientId, Harness};
 
-const NAMES: [&str; 8] = ["Ada", "Grace", "Linus", "Margaret", "Dennis", "Barbara", "Ken", "Radia"];
+const NAMES: [&str; 8] = [
+    "Ada", "Grace", "Linus", "Margaret", "Dennis", "Barbara", "Ken", "Radia",
+];
 
 struct Demo {
     game: Harness,
@@ -38,7 +40,11 @@ impl Demo {
 
 fn print_scoreboard(mirror: &Mirror) {
     let roster = mirror.roster();
-    for team in roster.teams().iter().filter(|team| roster.member_count(&team.id) > 0) {
+    for team in roster
+        .teams()
+        .iter()
+        .filter(|team| roster.member_count(&team.id) > 0)
+    {
         println!("   {}", team.name);
         for player in roster.members(&team.id) {
             let state = match player.held_until {
@@ -46,7 +52,11 @@ fn print_scoreboard(mirror: &Mirror) {
                 None if mirror.target() == Some(&player.key) => "alive, watched".into(),
                 None => if player.alive { "alive" } else { "-" }.into(),
             };
-            let plan = player.meta.text("plan").map(|plan| format!("plan: {plan}")).unwrap_or_default();
+            let plan = player
+                .meta
+                .text("plan")
+                .map(|plan| format!("plan: {plan}"))
+                .unwrap_or_default();
             let line = format!(
                 "{:10}{:>3} points{:>3} deaths   {state:16}{plan}",
                 player.name, player.score, player.deaths
@@ -58,9 +68,13 @@ fn print_scoreboard(mirror: &Mirror) {
 
 fn settings() -> Settings {
     let mut settings = Settings::default();
-    (settings.net.timeout_sec, settings.roster.reconnect_window_sec) = (1.0, 3.0);
+    (
+        settings.net.timeout_sec,
+        settings.roster.reconnect_window_sec,
+    ) = (1.0, 3.0);
     for (side, x) in [("blue", -20.0), ("red", 20.0)] {
-        let points = (0..4).map(|z| SpawnPoint::new(side, Vec3::new(x, 0.0, z as f32), Quat::IDENTITY));
+        let points =
+            (0..4).map(|z| SpawnPoint::new(side, Vec3::new(x, 0.0, z as f32), Quat::IDENTITY));
         settings.spawn.points.extend(points);
     }
     settings
@@ -68,7 +82,10 @@ fn settings() -> Settings {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut game = Harness::loopback(settings());
-    println!("A host on {}, as Ada's client sees it.", game.host().local_addr());
+    println!(
+        "A host on {}, as Ada's client sees it.",
+        game.host().local_addr()
+    );
     let clients = NAMES.map(|name| game.join(Join::new(name.to_lowercase()).name(name)));
     let [ada, grace, _, _, _, _, _, radia] = clients;
     let mut demo = Demo { game, ada };
@@ -94,13 +111,23 @@ fn main() -> Result<(), Box<dyn Error>> {
     let camera = demo.game[ada].mirror().camera().ok_or("Ada has a camera")?;
     println!("   Her camera is at {}.", camera.position);
     for request in [Request::watch("grace")?, Request::switch("red")?] {
-        let refusal = demo.game.request(ada, request.clone()).err().ok_or("the server refuses that")?;
+        let refusal = demo
+            .game
+            .request(ada, request.clone())
+            .err()
+            .ok_or("the server refuses that")?;
         println!("   {request:?}: {refusal}");
     }
 
     demo.game.node(grace).partition();
     demo.game.node(radia).partition();
-    demo.play_until(|game| game.roster().iter().filter(|player| !player.is_connected()).count() == 2);
+    demo.play_until(|game| {
+        game.roster()
+            .iter()
+            .filter(|player| !player.is_connected())
+            .count()
+            == 2
+    });
     demo.show("Grace and Radia lose their connections. Their seats are held.");
 
     demo.game.node(grace).heal();
@@ -119,12 +146,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     let report = server.rebalance(server.tick());
     server.set_round(Round::Over);
     demo.show("Margaret spectates, the round ends, and the sides are evened.");
-    report.moves.iter().for_each(|step| println!("   {}", step.explain()));
+    report
+        .moves
+        .iter()
+        .for_each(|step| println!("   {}", step.explain()));
 
     demo.game.join(Join::new("radia").name("Radia"));
     demo.show("Radia joins again with a new ticket.");
     let mirrors = demo.game.clients().filter(|client| *client != radia);
-    match mirrors.filter(|client| demo.game.is_current(*client)).count() {
+    match mirrors
+        .filter(|client| demo.game.is_current(*client))
+        .count()
+    {
         8 => println!("\nAll 8 mirrors equal the server."),
         equal => return Err(format!("only {equal} of 8 mirrors equal the server").into()),
     }

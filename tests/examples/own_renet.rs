@@ -8,8 +8,8 @@ use muster_client::RenetMirror;
 use muster_server::{Join, MusterChannel, PeerId, RenetHost, Settings};
 use renet::{ConnectionConfig, RenetClient, RenetServer, ServerEvent};
 use renet_netcode::{
-    ClientAuthentication, ConnectToken, NetcodeClientTransport, NetcodeServerTransport, ServerAuthentication,
-    ServerConfig,
+    ClientAuthentication, ConnectToken, NetcodeClientTransport, NetcodeServerTransport,
+    ServerAuthentication, ServerConfig,
 };
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -46,15 +46,24 @@ impl Server {
             public_addresses: vec![socket.local_addr()?],
             authentication: ServerAuthentication::Secure { private_key },
         };
-        let (transport, muster) =
-            (NetcodeServerTransport::new(netcode, socket)?, RenetHost::new(Settings::default(), roster)?);
-        Ok(Self { renet: RenetServer::new(config), transport, muster, private_key })
+        let (transport, muster) = (
+            NetcodeServerTransport::new(netcode, socket)?,
+            RenetHost::new(Settings::default(), roster)?,
+        );
+        Ok(Self {
+            renet: RenetServer::new(config),
+            transport,
+            muster,
+            private_key,
+        })
     }
 
     /// What the game's backend does.
     fn connect(&self, account: u8) -> Result<(RenetClient, NetcodeClientTransport)> {
-        let (now, id) =
-            (SystemTime::UNIX_EPOCH.elapsed()?, u64::from_le_bytes(renet_netcode::generate_random_bytes()));
+        let (now, id) = (
+            SystemTime::UNIX_EPOCH.elapsed()?,
+            u64::from_le_bytes(renet_netcode::generate_random_bytes()),
+        );
         let connect_token = ConnectToken::generate(
             now,
             PROTOCOL,
@@ -80,7 +89,8 @@ impl Server {
             if let ServerEvent::ClientConnected { client_id } = event
                 && let Some([account, ..]) = self.transport.user_data(client_id)
             {
-                self.muster.admit(client_id, Join::new(ACCOUNTS[usize::from(account)]));
+                self.muster
+                    .admit(client_id, Join::new(ACCOUNTS[usize::from(account)]));
             }
         }
         self.muster.update(TICK, &mut self.renet);
@@ -88,7 +98,12 @@ impl Server {
         for client in self.renet.clients_id() {
             while let Some(said) = self.renet.receive_message(client, CHAT) {
                 if let Some(speaker) = self.muster.roster().by_peer(PeerId(client)) {
-                    let line = format!("[{}] {}: {}", speaker.team, speaker.name, said.escape_ascii());
+                    let line = format!(
+                        "[{}] {}: {}",
+                        speaker.team,
+                        speaker.name,
+                        said.escape_ascii()
+                    );
                     self.renet.broadcast_message(CHAT, line);
                 }
             }
@@ -108,7 +123,12 @@ struct Client {
 impl Client {
     fn new(server: &Server, account: u8) -> Result<Self> {
         let (renet, transport) = server.connect(account)?;
-        Ok(Self { renet, transport, muster: RenetMirror::new(channels()?.1), chat: Vec::new() })
+        Ok(Self {
+            renet,
+            transport,
+            muster: RenetMirror::new(channels()?.1),
+            chat: Vec::new(),
+        })
     }
 
     fn tick(&mut self) {
@@ -123,7 +143,11 @@ impl Client {
     }
 }
 
-fn run_until(server: &mut Server, clients: &mut [Client], holds: impl Fn(&[Client]) -> bool) -> Result<()> {
+fn run_until(
+    server: &mut Server,
+    clients: &mut [Client],
+    holds: impl Fn(&[Client]) -> bool,
+) -> Result<()> {
     for _ in 0..600 {
         server.tick()?;
         clients.iter_mut().for_each(Client::tick);
@@ -139,22 +163,32 @@ fn main() -> Result<()> {
     let mut server = Server::new()?;
     let mut clients = [Client::new(&server, 0)?, Client::new(&server, 1)?];
     run_until(&mut server, &mut clients, |clients| {
-        clients.iter().all(|client| client.muster.roster().len() == 2)
+        clients
+            .iter()
+            .all(|client| client.muster.roster().len() == 2)
     })?;
     server.muster.authority_mut().set_score("ada", 5)?;
 
     clients[0].renet.send_message(CHAT, "back in a moment");
-    run_until(&mut server, &mut clients, |clients| !clients[1].chat.is_empty())?;
+    run_until(&mut server, &mut clients, |clients| {
+        !clients[1].chat.is_empty()
+    })?;
     println!("Grace reads: {}", clients[1].chat[0]);
 
     clients[0].transport.disconnect();
     run_until(&mut server, &mut clients, |clients| {
-        clients[1].muster.roster().iter().any(|player| !player.is_connected())
+        clients[1]
+            .muster
+            .roster()
+            .iter()
+            .any(|player| !player.is_connected())
     })?;
     println!("Ada has dropped, and her seat is held.");
 
     (clients[0].renet, clients[0].transport) = server.connect(0)?;
-    run_until(&mut server, &mut clients, |clients| clients[0].muster.mirror().is_synced())?;
+    run_until(&mut server, &mut clients, |clients| {
+        clients[0].muster.mirror().is_synced()
+    })?;
     let ada = clients[0].muster.mirror().me().ok_or("Ada has her seat")?;
     println!("Ada is back on {} with {} points.", ada.team, ada.score);
     Ok(())

@@ -8,7 +8,8 @@ use std::time::Duration;
 use muster_client::{Connection, Follower};
 use muster_server::renet::ConnectionConfig;
 use muster_server::{
-    Audience, Authority, Host, Join, ObjectId, PeerId, Replicator, Request, Round, Settings, Tick, Ticket,
+    Audience, Authority, Host, Join, ObjectId, PeerId, Replicator, Request, Round, Settings, Tick,
+    Ticket,
 };
 use muster_shared::link::Link;
 use muster_shared::net::Network;
@@ -36,7 +37,10 @@ fn pieces(input: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     let mut rest = input;
     std::iter::from_fn(move || {
         let (&action, tail) = rest.split_first()?;
-        let end = tail.windows(2).position(|pair| pair == [SEPARATOR; 2]).unwrap_or(tail.len());
+        let end = tail
+            .windows(2)
+            .position(|pair| pair == [SEPARATOR; 2])
+            .unwrap_or(tail.len());
         rest = tail.get(end + 2..).unwrap_or_default();
         Some((action, &tail[..end]))
     })
@@ -44,17 +48,30 @@ fn pieces(input: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
 }
 
 fn joined(pieces: &[(u8, &[u8])]) -> Vec<u8> {
-    pieces.iter().flat_map(|(action, piece)| [&[*action], *piece, &[SEPARATOR; 2]].concat()).collect()
+    pieces
+        .iter()
+        .flat_map(|(action, piece)| [&[*action], *piece, &[SEPARATOR; 2]].concat())
+        .collect()
 }
 
 fn packets(link: &mut Link) -> Vec<Vec<u8>> {
     let mut packet = Vec::new();
-    std::iter::from_fn(|| link.poll_packet(Duration::ZERO, &mut packet).then(|| packet.clone())).collect()
+    std::iter::from_fn(|| {
+        link.poll_packet(Duration::ZERO, &mut packet)
+            .then(|| packet.clone())
+    })
+    .collect()
 }
 
 fn greeting() -> Link {
     let mut link = Link::new(Duration::ZERO, usize::MAX);
-    link.push(Upstream::Hello { protocol: PROTOCOL_VERSION, game_version: "" }.to_bytes());
+    link.push(
+        Upstream::Hello {
+            protocol: PROTOCOL_VERSION,
+            game_version: "",
+        }
+        .to_bytes(),
+    );
     link
 }
 
@@ -62,16 +79,33 @@ fn greeting() -> Link {
 pub fn datagrams(input: &[u8]) {
     let mut settings = Settings::default();
     settings.net.guests = true;
-    let mut game = Harness::new(Net::simulated(0), settings, None, Some(ConnectionConfig::default()));
+    let mut game = Harness::new(
+        Net::simulated(0),
+        settings,
+        None,
+        Some(ConnectionConfig::default()),
+    );
     let ada = game.join("ada");
-    let (mut stranger, mut rude) =
-        (RawClient::new(&mut game, "stranger"), RawClient::connect(&mut game, "rude"));
+    let (mut stranger, mut rude) = (
+        RawClient::new(&mut game, "stranger"),
+        RawClient::connect(&mut game, "rude"),
+    );
 
-    let mut false_host = game.net().node().bind((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
-    let ticket = game.host().ticket("misled").expect("a valid key").via(false_host.local_addr());
+    let mut false_host = game
+        .net()
+        .node()
+        .bind((Ipv4Addr::LOCALHOST, 0).into())
+        .expect("a free port");
+    let ticket = game
+        .host()
+        .ticket("misled")
+        .expect("a valid key")
+        .via(false_host.local_addr());
     game.connect_with(|client| client.ticket(ticket));
     game.step();
-    let (_, misled) = false_host.recv(&mut [0; 1400]).expect("the client's request");
+    let (_, misled) = false_host
+        .recv(&mut [0; 1400])
+        .expect("the client's request");
 
     for (action, piece) in pieces(input) {
         match action % 5 {
@@ -82,7 +116,9 @@ pub fn datagrams(input: &[u8]) {
             _ => game.step_by(TICK * 10),
         }
     }
-    game.authority().set_score("ada", 1).expect("a bystander keeps their seat");
+    game.authority()
+        .set_score("ada", 1)
+        .expect("a bystander keeps their seat");
     (0..3).for_each(|_| game.step());
     assert!(game.is_current(ada), "a bystander's mirror goes on");
 }
@@ -90,10 +126,17 @@ pub fn datagrams(input: &[u8]) {
 fn datagram_seeds() -> Vec<Vec<u8>> {
     let mut game = Harness::simulated(0, Settings::default());
     let server = game.host().local_addr();
-    let clients = [game.connect("ada"), game.connect_with(|client| client.guest(server, "Guest"))];
-    clients.iter().for_each(|client| drop(game.node(*client).tap()));
+    let clients = [
+        game.connect("ada"),
+        game.connect_with(|client| client.guest(server, "Guest")),
+    ];
+    clients
+        .iter()
+        .for_each(|client| drop(game.node(*client).tap()));
     game.run_for(TICK * 8);
-    let captured = clients.into_iter().flat_map(|client| game.node(client).tap());
+    let captured = clients
+        .into_iter()
+        .flat_map(|client| game.node(client).tap());
     let renet: [&[u8]; 5] = [
         &[0, 0, 2, 0, 1, 0, 1, 7],
         &[1, 1, 0, 0, 1, 1, 7],
@@ -132,7 +175,8 @@ fn small_match() -> Authority {
 
 /// Messages and link packets, into a server from a seated client and into a client from its server.
 pub fn messages(input: &[u8]) {
-    let (mut server, mut client, peer) = (Replicator::new(small_match()), Follower::new(""), PeerId(1));
+    let (mut server, mut client, peer) =
+        (Replicator::new(small_match()), Follower::new(""), PeerId(1));
     let (mut up, mut down) = (greeting(), Link::new(Duration::ZERO, usize::MAX));
     server.open(peer, "rude");
     client.open();
@@ -148,8 +192,12 @@ pub fn messages(input: &[u8]) {
             4 => drop(wire::decode_roster(piece)),
             _ => {}
         }
-        packets(&mut up).iter().for_each(|packet| server.receive(peer, packet));
-        packets(&mut down).iter().for_each(|packet| client.receive(packet));
+        packets(&mut up)
+            .iter()
+            .for_each(|packet| server.receive(peer, packet));
+        packets(&mut down)
+            .iter()
+            .for_each(|packet| client.receive(packet));
         server.advance(TICK);
         server.flush(|_, _| {});
         client.advance(TICK);
@@ -168,7 +216,11 @@ pub fn messages(input: &[u8]) {
         mirror.roster().emptiest(),
     );
     assert!(
-        server.authority().roster().get("ada").is_some_and(|ada| ada.is_connected()),
+        server
+            .authority()
+            .roster()
+            .get("ada")
+            .is_some_and(|ada| ada.is_connected()),
         "a bystander keeps their seat"
     );
 }
@@ -176,8 +228,11 @@ pub fn messages(input: &[u8]) {
 fn message_seeds() -> Vec<Vec<u8>> {
     let game = small_match();
     let (roster, ada) = (game.roster(), game.roster().get("ada").expect("seated"));
-    let (mut public, mut private, ammo) =
-        (Edits::default(), Edits::default(), ada.meta.iter().next().expect("set"));
+    let (mut public, mut private, ammo) = (
+        Edits::default(),
+        Edits::default(),
+        ada.meta.iter().next().expect("set"),
+    );
     public.field(Slot(0), ada, &Field::Name);
     public.field(Slot(0), ada, &Field::Score);
     private.meta(Slot(0), ammo.0, Some(ammo.1));
@@ -186,7 +241,11 @@ fn message_seeds() -> Vec<Vec<u8>> {
         Change::Drop(Slot(1), Tick(9), true),
         Change::Round(Round::Live),
     ];
-    let view = Control::View(View { cut: 1, target: Some(Slot(1)), watchers: vec![Slot(2)] });
+    let view = Control::View(View {
+        cut: 1,
+        target: Some(Slot(1)),
+        watchers: vec![Slot(2)],
+    });
     let down = [
         view.to_bytes(),
         wire::private(private),
@@ -203,10 +262,14 @@ fn message_seeds() -> Vec<Vec<u8>> {
         Request::Next,
     ];
     let up = requests.map(|request| {
-        joined(&[(0, &wire::encode(&Upstream::Request(RequestId(0), &wire::encode(&request))))])
+        joined(&[(
+            0,
+            &wire::encode(&Upstream::Request(RequestId(0), &wire::encode(&request))),
+        )])
     });
     let ack_and_pose: &[u8] = &[
-        0x86, 1, 0, 0, 0, 0, 0, 0, 9, 1, 3, 4, 20, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4,
+        0x86, 1, 0, 0, 0, 0, 0, 0, 9, 1, 3, 4, 20, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+        1, 2, 3, 4,
     ];
     let others = [
         joined(&[&down[..], &[(3, ack_and_pose), (2, ack_and_pose)]].concat()),
@@ -219,9 +282,21 @@ fn message_seeds() -> Vec<Vec<u8>> {
 pub fn tickets(input: &[u8]) {
     let node = Arc::new(Net::simulated(0).node());
     let store = MemoryStorage::default();
-    store.set_bytes(Some(Format { magic: b"MUSTERRS", version: 1 }.seal(input)));
-    let parsed = [Ticket::from_bytes(input), String::from_utf8_lossy(input).parse()];
-    let builders = parsed.into_iter().flatten().map(|ticket| Connection::builder().ticket(ticket));
+    store.set_bytes(Some(
+        Format {
+            magic: b"MUSTERRS",
+            version: 1,
+        }
+        .seal(input),
+    ));
+    let parsed = [
+        Ticket::from_bytes(input),
+        String::from_utf8_lossy(input).parse(),
+    ];
+    let builders = parsed
+        .into_iter()
+        .flatten()
+        .map(|ticket| Connection::builder().ticket(ticket));
     for builder in builders.chain([Connection::builder().resume_store(store)]) {
         if let Ok(mut connection) = builder.network(node.clone()).connect() {
             (0..4).for_each(|_| connection.update(Duration::from_secs(4)));
@@ -236,7 +311,10 @@ fn body(sealed: &[u8]) -> Vec<u8> {
 
 fn ticket_seeds() -> Vec<Vec<u8>> {
     let mut game = Harness::simulated(0, Settings::default());
-    let (ada, ticket) = (game.join("ada"), game.host().ticket("bob").expect("a valid key"));
+    let (ada, ticket) = (
+        game.join("ada"),
+        game.host().ticket("bob").expect("a valid key"),
+    );
     vec![
         ticket.to_bytes(),
         ticket.to_base64().into_bytes(),
@@ -248,7 +326,13 @@ fn ticket_seeds() -> Vec<Vec<u8>> {
 pub fn state(input: &[u8]) {
     let _ = Authority::restore(Settings::default(), input);
     let storage = MemoryStorage::default();
-    storage.set_bytes(Some(Format { magic: b"MUSTERST", version: 1 }.seal(input)));
+    storage.set_bytes(Some(
+        Format {
+            magic: b"MUSTERST",
+            version: 1,
+        }
+        .seal(input),
+    ));
     let Ok(mut host) = Host::builder(Settings::default())
         .network(Arc::new(Net::simulated(0).node()))
         .storage(storage)
@@ -265,7 +349,12 @@ pub fn state(input: &[u8]) {
             game.set_name(&key, "Ada"),
         );
     }
-    let _ = (game.join("new"), game.rebalance(Tick(0)), game.scramble(), game.swap_sides("red", "blue"));
+    let _ = (
+        game.join("new"),
+        game.rebalance(Tick(0)),
+        game.scramble(),
+        game.swap_sides("red", "blue"),
+    );
     game.set_round(Round::Over);
     (0..3).for_each(|_| host.update(Duration::from_secs(40)));
     Authority::restore(Settings::default(), &host.save()).expect("what a host saves opens again");
@@ -274,5 +363,9 @@ pub fn state(input: &[u8]) {
 fn state_seeds() -> Vec<Vec<u8>> {
     let mut game = Harness::simulated(0, Settings::default());
     game.join("ada");
-    vec![body(&small_match().save()), body(&game.host().save()), small_match().save()]
+    vec![
+        body(&small_match().save()),
+        body(&game.host().save()),
+        small_match().save(),
+    ]
 }

@@ -64,7 +64,16 @@ impl Harness {
         settings.net.bind.set_port(0);
         let (host_node, key) = (net.node(), PrivateKey::generate());
         let (host, clients) = Default::default();
-        let mut harness = Self { net, host, host_node, settings, key, channels, storage, clients };
+        let mut harness = Self {
+            net,
+            host,
+            host_node,
+            settings,
+            key,
+            channels,
+            storage,
+            clients,
+        };
         harness.start_host(false);
         harness.settings.net.bind = harness.host().local_addr();
         harness
@@ -155,21 +164,32 @@ impl Harness {
         configure: impl FnOnce(ConnectionBuilder) -> ConnectionBuilder,
     ) -> ClientId {
         let (connection, resume, stalled, owed, events) = Default::default();
-        self.clients.push(Client { connection, node: self.net.node(), resume, stalled, owed, events });
+        self.clients.push(Client {
+            connection,
+            node: self.net.node(),
+            resume,
+            stalled,
+            owed,
+            events,
+        });
         let client = ClientId(self.clients.len() - 1);
-        self.restart_with(client, configure).expect("the client has a way in");
+        self.restart_with(client, configure)
+            .expect("the client has a way in");
         client
     }
 
     /// Kills a client, without a word to the host.
     pub fn crash(&mut self, client: ClientId) {
-        let Client { connection, node, .. } = &mut self.clients[client.0];
+        let Client {
+            connection, node, ..
+        } = &mut self.clients[client.0];
         node.silently(|| drop(connection.take()));
     }
 
     /// Crashes a client if it runs, and starts it again with nothing but its resume tickets.
     pub fn restart(&mut self, client: ClientId) {
-        self.restart_with(client, |client| client).expect("the client has resume tickets");
+        self.restart_with(client, |client| client)
+            .expect("the client has resume tickets");
     }
 
     /// As [`Self::restart`], with more to go on.
@@ -180,13 +200,15 @@ impl Harness {
     ) -> Result<(), ConnectError> {
         self.crash(client);
         let client = &mut self.clients[client.0];
-        let mut builder =
-            Connection::builder().network(Arc::new(client.node.clone())).resume_store(client.resume.clone());
+        let mut builder = Connection::builder()
+            .network(Arc::new(client.node.clone()))
+            .resume_store(client.resume.clone());
         if let Some(channels) = &self.channels {
             builder = builder.channels(channels.clone());
         }
         (client.stalled, client.owed, client.events) = Default::default();
-        client.connection = Some(configure(builder.game_version(&self.settings.game_version)).connect()?);
+        client.connection =
+            Some(configure(builder.game_version(&self.settings.game_version)).connect()?);
         Ok(())
     }
 
@@ -207,14 +229,21 @@ impl Harness {
     /// settings. With `fresh` it starts a new match.
     pub fn start_host(&mut self, fresh: bool) {
         self.crash_host();
-        let mut builder = Host::builder(self.settings.clone()).network(Arc::new(self.host_node.clone()));
+        let mut builder =
+            Host::builder(self.settings.clone()).network(Arc::new(self.host_node.clone()));
         if let Some(storage) = &self.storage {
             builder = builder.storage(storage.clone());
         }
         if let Some(channels) = &self.channels {
             builder = builder.channels(channels.clone());
         }
-        self.host = Some(builder.private_key(self.key.clone()).fresh(fresh).bind().expect("the host starts"));
+        self.host = Some(
+            builder
+                .private_key(self.key.clone())
+                .fresh(fresh)
+                .bind()
+                .expect("the host starts"),
+        );
     }
 
     /// One tick: the host, then each client.
@@ -234,7 +263,9 @@ impl Harness {
             client.stalled.take_if(|until| *until <= now);
             if let (Some(connection), None) = (&mut client.connection, client.stalled) {
                 connection.update(std::mem::take(&mut client.owed));
-                client.events.extend(std::iter::from_fn(|| connection.mirror_mut().poll_event()));
+                client
+                    .events
+                    .extend(std::iter::from_fn(|| connection.mirror_mut().poll_event()));
             }
         }
     }
@@ -261,9 +292,14 @@ impl Harness {
 
     /// Whether a client's mirror is whole, and equals the host's roster as that player may see it.
     pub fn is_current(&self, client: ClientId) -> bool {
-        let mirror = self.running(client).map(Connection::mirror).filter(|mirror| mirror.is_synced());
+        let mirror = self
+            .running(client)
+            .map(Connection::mirror)
+            .filter(|mirror| mirror.is_synced());
         mirror.is_some_and(|mirror| {
-            mirror.me().is_some_and(|me| *mirror.roster() == self.roster().as_seen_by(&me.key))
+            mirror
+                .me()
+                .is_some_and(|me| *mirror.roster() == self.roster().as_seen_by(&me.key))
         })
     }
 
@@ -273,7 +309,9 @@ impl Harness {
         self.step();
         self.run_until(|harness| {
             harness.clients().all(|client| {
-                let state = harness.running(client).map(|connection| connection.mirror().state());
+                let state = harness
+                    .running(client)
+                    .map(|connection| connection.mirror().state());
                 matches!(state, None | Some(State::Closed(_))) || harness.is_current(client)
             })
         })
@@ -283,9 +321,16 @@ impl Harness {
     #[track_caller]
     pub fn outcome(&mut self, client: ClientId) -> Result<(), Refusal> {
         self.run_until(|harness| {
-            matches!(harness[client].mirror().state(), State::Synced | State::Closed(_))
+            matches!(
+                harness[client].mirror().state(),
+                State::Synced | State::Closed(_)
+            )
         });
-        if let State::Closed(reason) = self[client].mirror().state() { Err(reason.clone()) } else { Ok(()) }
+        if let State::Closed(reason) = self[client].mirror().state() {
+            Err(reason.clone())
+        } else {
+            Ok(())
+        }
     }
 
     /// Steps until a client has closed, and says why.
@@ -300,10 +345,16 @@ impl Harness {
     pub fn request(&mut self, client: ClientId, request: Request) -> Result<(), Refusal> {
         let sent = self[client].mirror_mut().request(request)?;
         let answer = |harness: &Self| {
-            harness.clients[client.0].events.iter().rev().find_map(|event| match event {
-                Event::Answered { id, refusal } if *id == sent => Some(refusal.clone().map_or(Ok(()), Err)),
-                _ => None,
-            })
+            harness.clients[client.0]
+                .events
+                .iter()
+                .rev()
+                .find_map(|event| match event {
+                    Event::Answered { id, refusal } if *id == sent => {
+                        Some(refusal.clone().map_or(Ok(()), Err))
+                    }
+                    _ => None,
+                })
         };
         self.run_until(|harness| answer(harness).is_some());
         answer(self).expect("it has come")
@@ -319,6 +370,9 @@ impl Index<ClientId> for Harness {
 
 impl IndexMut<ClientId> for Harness {
     fn index_mut(&mut self, client: ClientId) -> &mut Connection {
-        self.clients[client.0].connection.as_mut().expect("the client is running")
+        self.clients[client.0]
+            .connection
+            .as_mut()
+            .expect("the client is running")
     }
 }

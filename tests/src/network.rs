@@ -35,7 +35,10 @@ pub struct Faults {
 impl Faults {
     /// Loss and nothing else.
     pub fn loss(loss: f64) -> Self {
-        Self { loss, ..Self::default() }
+        Self {
+            loss,
+            ..Self::default()
+        }
     }
 }
 
@@ -100,20 +103,35 @@ impl State {
             Some(socket) => socket.local_addr(),
             None if wanted.port() == 0 => {
                 let number = self.next();
-                (Ipv4Addr::from_bits(0x7f00_0001 + (number / 60_000) as u32), 1024 + (number % 60_000) as u16)
+                (
+                    Ipv4Addr::from_bits(0x7f00_0001 + (number / 60_000) as u32),
+                    1024 + (number % 60_000) as u16,
+                )
                     .into()
             }
-            None if self.port_at.contains_key(&wanted) => return Err(io::ErrorKind::AddrInUse.into()),
+            None if self.port_at.contains_key(&wanted) => {
+                return Err(io::ErrorKind::AddrInUse.into());
+            }
             None => wanted,
         };
         self.close(id);
         self.port_at.insert(addr, id);
-        self.ports.insert(id, Port { node, addr, real, inbox: VecDeque::new() });
+        self.ports.insert(
+            id,
+            Port {
+                node,
+                addr,
+                real,
+                inbox: VecDeque::new(),
+            },
+        );
         Ok(addr)
     }
 
     fn close(&mut self, id: u64) {
-        self.ports.remove(&id).map(|port| self.port_at.remove(&port.addr));
+        self.ports
+            .remove(&id)
+            .map(|port| self.port_at.remove(&port.addr));
     }
 
     fn send(&mut self, from_port: u64, bytes: &[u8], to: SocketAddr) {
@@ -134,7 +152,12 @@ impl State {
         }
         for _ in 0..=u32::from(self.rng.random_bool(faults.duplication)) {
             let takes = faults.delay + faults.jitter.mul_f64(self.rng.random());
-            let flight = Flight { from_port, from, to, bytes: bytes.to_vec() };
+            let flight = Flight {
+                from_port,
+                from,
+                to,
+                bytes: bytes.to_vec(),
+            };
             if takes.is_zero() {
                 self.land(flight);
             } else {
@@ -150,12 +173,16 @@ impl State {
             return;
         }
         if self.is_real {
-            let sender = self.ports.get_mut(&flight.from_port).and_then(|port| port.real.as_mut());
+            let sender = self
+                .ports
+                .get_mut(&flight.from_port)
+                .and_then(|port| port.real.as_mut());
             if let Some(socket) = sender {
                 socket.send(&flight.bytes, flight.to);
             }
-        } else if let Some(port) =
-            to_port.and_then(|id| self.ports.get_mut(id)).filter(|port| port.inbox.len() < SOCKET_DATAGRAMS)
+        } else if let Some(port) = to_port
+            .and_then(|id| self.ports.get_mut(id))
+            .filter(|port| port.inbox.len() < SOCKET_DATAGRAMS)
         {
             port.inbox.push_back((flight.bytes, flight.from));
         }
@@ -217,14 +244,19 @@ impl Net {
 
     /// A test that has panicked must still be able to drop its sockets.
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.0
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     /// Adds a machine.
     pub fn node(&self) -> Node {
         let mut state = self.state();
         state.nodes.push(NodeState::default());
-        Node { net: self.clone(), index: state.nodes.len() - 1 }
+        Node {
+            net: self.clone(),
+            index: state.nodes.len() - 1,
+        }
     }
 
     /// Sets what happens to datagrams from now on.
@@ -244,8 +276,11 @@ impl Net {
         let mut state = self.state();
         state.now += dt;
         let now = state.now;
-        while let Some(flight) =
-            state.flights.first_entry().filter(|flight| flight.key().0 <= now).map(|flight| flight.remove())
+        while let Some(flight) = state
+            .flights
+            .first_entry()
+            .filter(|flight| flight.key().0 <= now)
+            .map(|flight| flight.remove())
         {
             state.land(flight);
         }
@@ -289,7 +324,9 @@ impl Node {
 
     /// Lets it read only so many bytes a second, or with `None` any number.
     pub fn limit_reading(&self, bytes_per_second: Option<u32>) {
-        self.with(|node| node.read_limit = bytes_per_second.map(|rate| (rate.max(1), Duration::ZERO)));
+        self.with(|node| {
+            node.read_limit = bytes_per_second.map(|rate| (rate.max(1), Duration::ZERO))
+        });
     }
 
     /// Gives its sockets new addresses without telling them, as a NAT does.
@@ -312,7 +349,8 @@ impl Node {
 
     /// The datagrams that it has sent since the last call. The first call starts the recording.
     pub fn tap(&self) -> Vec<Vec<u8>> {
-        self.with(|node| node.tap.replace(Vec::new())).unwrap_or_default()
+        self.with(|node| node.tap.replace(Vec::new()))
+            .unwrap_or_default()
     }
 }
 
@@ -321,7 +359,11 @@ impl Network for Node {
         let mut state = self.net.state();
         let id = state.next();
         let addr = state.open(self.index, id, addr)?;
-        Ok(Box::new(NodeSocket { net: self.net.clone(), id, addr }))
+        Ok(Box::new(NodeSocket {
+            net: self.net.clone(),
+            id,
+            addr,
+        }))
     }
 
     fn unix_time(&self) -> Duration {

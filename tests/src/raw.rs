@@ -20,10 +20,21 @@ impl RawClient {
     /// Has not sent anything yet.
     pub fn new(game: &mut Harness, key: &str) -> Self {
         let connect_token = game.host().ticket(key).expect("a valid key").into_token();
-        let netcode = NetcodeClient::new(Duration::ZERO, ClientAuthentication::Secure { connect_token })
-            .expect("a secure client");
-        let socket = game.net().node().bind((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
-        Self { socket, server: netcode.server_addr(), netcode }
+        let netcode = NetcodeClient::new(
+            Duration::ZERO,
+            ClientAuthentication::Secure { connect_token },
+        )
+        .expect("a secure client");
+        let socket = game
+            .net()
+            .node()
+            .bind((Ipv4Addr::LOCALHOST, 0).into())
+            .expect("a free port");
+        Self {
+            socket,
+            server: netcode.server_addr(),
+            netcode,
+        }
     }
 
     /// Has finished netcode's handshake, and has not greeted the host.
@@ -39,7 +50,12 @@ impl RawClient {
 
     /// Sends netcode's next handshake packet, if one is due after `dt`.
     pub fn send_handshake(&mut self, dt: Duration) {
-        if let Some((packet, _)) = self.netcode.is_connecting().then(|| self.netcode.update(dt)).flatten() {
+        if let Some((packet, _)) = self
+            .netcode
+            .is_connecting()
+            .then(|| self.netcode.update(dt))
+            .flatten()
+        {
             self.socket.send(packet, self.server);
         }
     }
@@ -61,7 +77,10 @@ impl RawClient {
         let (mut buffer, mut datagrams) = ([0; DATAGRAM_BYTES], Vec::new());
         while let Some((len, _)) = self.socket.recv(&mut buffer) {
             datagrams.push(buffer[..len].to_vec());
-            if matches!(datagram::classify(&buffer[..len]), Some(Datagram::Handshake | Datagram::Session)) {
+            if matches!(
+                datagram::classify(&buffer[..len]),
+                Some(Datagram::Handshake | Datagram::Session)
+            ) {
                 self.netcode.process_packet(&mut buffer[..len]);
             }
         }

@@ -22,7 +22,9 @@ pub struct MemoryStorage(Arc<Mutex<Disk>>);
 
 impl MemoryStorage {
     fn disk(&self) -> MutexGuard<'_, Disk> {
-        self.0.lock().expect("nothing panics while it holds the disk")
+        self.0
+            .lock()
+            .expect("nothing panics while it holds the disk")
     }
 
     /// Makes a host's saves take this many ticks. One that a crash interrupts is lost.

@@ -11,13 +11,24 @@ use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
 const SIDES: [&str; 2] = ["blue", "red"];
-const CLASSES: [&str; 9] =
-    ["scout", "soldier", "grenadier", "sapper", "gunner", "engineer", "medic", "sniper", "spy"];
-const CHARACTERS: [&str; 16] = [
-    "anvil", "bramble", "cinder", "drifter", "ember", "falcon", "glacier", "harrier", "ironside", "juniper",
-    "kestrel", "lantern", "marrow", "nomad", "onyx", "pilgrim",
+const CLASSES: [&str; 9] = [
+    "scout",
+    "soldier",
+    "grenadier",
+    "sapper",
+    "gunner",
+    "engineer",
+    "medic",
+    "sniper",
+    "spy",
 ];
-const COUNTRIES: [&str; 12] = ["AU", "BR", "CA", "DE", "FR", "GB", "JP", "KR", "PL", "SE", "TR", "US"];
+const CHARACTERS: [&str; 16] = [
+    "anvil", "bramble", "cinder", "drifter", "ember", "falcon", "glacier", "harrier", "ironside",
+    "juniper", "kestrel", "lantern", "marrow", "nomad", "onyx", "pilgrim",
+];
+const COUNTRIES: [&str; 12] = [
+    "AU", "BR", "CA", "DE", "FR", "GB", "JP", "KR", "PL", "SE", "TR", "US",
+];
 const RESPAWN_TICKS: u64 = 180;
 /// Without it, a [`Net`](crate::Net) with the same seed would give its connections the rows' peer ids.
 const SEED_SALT: u64 = u64::from_le_bytes(*b"workload");
@@ -52,11 +63,15 @@ pub struct Row {
 impl Row {
     fn random(rng: &mut Pcg64Mcg) -> Self {
         let (name_length, deaths) = (rng.random_range(6..=16), rng.random_range(0..10));
-        let meta =
-            [("ping", Datum::Int(random_ping(rng))), ("country", Datum::Text(pick(rng, &COUNTRIES).into()))];
+        let meta = [
+            ("ping", Datum::Int(random_ping(rng))),
+            ("country", Datum::Text(pick(rng, &COUNTRIES).into())),
+        ];
         Self {
             key: rng.random_range(10u64.pow(16)..10u64.pow(17)).to_string(),
-            name: (0..name_length).map(|_| char::from(rng.sample(Alphanumeric))).collect(),
+            name: (0..name_length)
+                .map(|_| char::from(rng.sample(Alphanumeric)))
+                .collect(),
             peer: Some(rng.random()),
             team: pick(rng, &SIDES).into(),
             class: pick(rng, &CLASSES).into(),
@@ -72,7 +87,9 @@ impl Row {
 
     /// The player's latest ping.
     pub fn ping(&self) -> i64 {
-        let Datum::Int(ping) = self.meta["ping"] else { panic!("a ping is a whole number") };
+        let Datum::Int(ping) = self.meta["ping"] else {
+            panic!("a ping is a whole number")
+        };
         ping
     }
 
@@ -98,9 +115,15 @@ impl Row {
             // The counters have no setters: lives have to be lived.
             for life in 0..self.spawns {
                 game.set_alive(key, true)?;
-                if life < self.deaths { game.set_alive(key, false) } else { game.despawn(key) }?;
+                if life < self.deaths {
+                    game.set_alive(key, false)
+                } else {
+                    game.despawn(key)
+                }?;
             }
-            self.meta.iter().try_for_each(|(field, value)| game.set_meta(key, field, value))
+            self.meta
+                .iter()
+                .try_for_each(|(field, value)| game.set_meta(key, field, value))
         };
         fill().expect("the row is valid and has a seat");
     }
@@ -115,7 +138,9 @@ impl Row {
             Action::Score => self.score += 1,
             Action::Respawn { class } => {
                 (self.alive, self.spawns) = (true, self.spawns + 1);
-                class.into_iter().for_each(|class| self.class = class.into());
+                class
+                    .into_iter()
+                    .for_each(|class| self.class = class.into());
             }
         }
     }
@@ -243,7 +268,12 @@ impl Script {
         let mut rng = Pcg64Mcg::seed_from_u64(seed ^ SEED_SALT);
         let mut rows: Vec<Row> = (0..players).map(|_| Row::random(&mut rng)).collect();
         rows.sort_by_key(|row| row.joined_tick);
-        Self { rng, rows, respawn_ticks: vec![0; players], tick: 0 }
+        Self {
+            rng,
+            rows,
+            respawn_ticks: vec![0; players],
+            tick: 0,
+        }
     }
 
     /// The players as they are now, in join order.
@@ -253,7 +283,9 @@ impl Script {
 
     /// Brings everybody to life. Call it once they are connected: taking over a seat despawns its player.
     pub fn spawn_all(&mut self) -> Vec<Change> {
-        (0..self.rows.len()).map(|player| self.act(player, Action::Respawn { class: None })).collect()
+        (0..self.rows.len())
+            .map(|player| self.act(player, Action::Respawn { class: None }))
+            .collect()
     }
 
     /// Plays one tick.
@@ -268,12 +300,18 @@ impl Script {
                 }
             }
             if self.respawn_ticks[player] == self.tick {
-                let class = self.rng.random_ratio(1, 4).then(|| pick(&mut self.rng, &CLASSES));
+                let class = self
+                    .rng
+                    .random_ratio(1, 4)
+                    .then(|| pick(&mut self.rng, &CLASSES));
                 changes.push(self.act(player, Action::Respawn { class }));
             } else if self.rows[player].alive && self.rng.random_ratio(1, 600) {
                 let killer = (player + self.rng.random_range(1..players)) % players;
                 self.respawn_ticks[player] = self.tick + RESPAWN_TICKS;
-                changes.extend([self.act(player, Action::Die), self.act(killer, Action::Score)]);
+                changes.extend([
+                    self.act(player, Action::Die),
+                    self.act(killer, Action::Score),
+                ]);
             }
         }
         changes
@@ -282,7 +320,11 @@ impl Script {
     fn act(&mut self, player: usize, action: Action) -> Change {
         let row = &mut self.rows[player];
         row.apply(action);
-        Change { key: row.key.clone(), action, reading: row.reading(action) }
+        Change {
+            key: row.key.clone(),
+            action,
+            reading: row.reading(action),
+        }
     }
 }
 
@@ -306,25 +348,44 @@ pub struct Lag {
 impl Lag {
     /// For this many mirrors, which are all current.
     pub fn new(mirrors: usize) -> Self {
-        Self { tick: 0, unseen: vec![Vec::new(); mirrors], waits: Vec::new() }
+        Self {
+            tick: 0,
+            unseen: vec![Vec::new(); mirrors],
+            waits: Vec::new(),
+        }
     }
 
     /// Ends a tick that made these changes. `row_in` looks a key up in the mirror of that number.
     pub fn note_tick(&mut self, changes: &[Change], row_in: impl Fn(usize, &str) -> Option<Row>) {
         self.tick += 1;
         for (mirror, unseen) in self.unseen.iter_mut().enumerate() {
-            unseen.splice(..0, changes.iter().rev().map(|change| (self.tick, change.clone())));
+            unseen.splice(
+                ..0,
+                changes
+                    .iter()
+                    .rev()
+                    .map(|change| (self.tick, change.clone())),
+            );
             let mut shown = HashSet::new();
-            unseen.retain(|(made, Change { key, action, reading })| {
-                let field = (key.clone(), discriminant(action));
-                let is_shown = shown.contains(&field)
-                    || row_in(mirror, key).is_some_and(|row| row.reading(*action) == *reading);
-                if is_shown {
-                    shown.insert(field);
-                    self.waits.push(self.tick - made);
-                }
-                !is_shown
-            });
+            unseen.retain(
+                |(
+                    made,
+                    Change {
+                        key,
+                        action,
+                        reading,
+                    },
+                )| {
+                    let field = (key.clone(), discriminant(action));
+                    let is_shown = shown.contains(&field)
+                        || row_in(mirror, key).is_some_and(|row| row.reading(*action) == *reading);
+                    if is_shown {
+                        shown.insert(field);
+                        self.waits.push(self.tick - made);
+                    }
+                    !is_shown
+                },
+            );
         }
     }
 

@@ -22,12 +22,25 @@ impl Match {
     fn new(players: usize, connected: usize, channels: Option<ConnectionConfig>) -> Self {
         let mut script = Script::new(SEED, players);
         let mut game = host_with(script.rows(), channels);
-        let clients =
-            script.rows()[..connected].iter().map(|row| game.connect(row.key.as_str())).collect::<Vec<_>>();
-        game.run_until(|game| clients.iter().all(|client| game[*client].mirror().is_synced()));
-        script.spawn_all().iter().for_each(|change| change.apply_to(game.authority()));
+        let clients = script.rows()[..connected]
+            .iter()
+            .map(|row| game.connect(row.key.as_str()))
+            .collect::<Vec<_>>();
+        game.run_until(|game| {
+            clients
+                .iter()
+                .all(|client| game[*client].mirror().is_synced())
+        });
+        script
+            .spawn_all()
+            .iter()
+            .for_each(|change| change.apply_to(game.authority()));
         game.run_for(Duration::from_millis(250));
-        Self { game, script, clients }
+        Self {
+            game,
+            script,
+            clients,
+        }
     }
 
     fn idle_tick(&mut self) {
@@ -36,22 +49,32 @@ impl Match {
 
     fn play_tick(&mut self) -> Vec<Change> {
         let changes = self.script.next_tick();
-        changes.iter().for_each(|change| change.apply_to(self.game.authority()));
+        changes
+            .iter()
+            .for_each(|change| change.apply_to(self.game.authority()));
         self.game.step();
         changes
     }
 
     /// Queues the game's own messages for one tick: 200 bytes to each client, and 20 from it.
     fn stream(&mut self) {
-        self.game.host().broadcast_message(DefaultChannel::Unreliable, vec![0; 200]).unwrap();
+        self.game
+            .host()
+            .broadcast_message(DefaultChannel::Unreliable, vec![0; 200])
+            .unwrap();
         for &client in &self.clients {
-            self.game[client].send_message(DefaultChannel::Unreliable, vec![0; 20]).unwrap();
+            self.game[client]
+                .send_message(DefaultChannel::Unreliable, vec![0; 20])
+                .unwrap();
         }
     }
 
     fn note_tick(&self, lag: &mut Lag, changes: &[Change]) {
         lag.note_tick(changes, |client, key| {
-            self.game[self.clients[client]].roster().get(key).map(Row::from)
+            self.game[self.clients[client]]
+                .roster()
+                .get(key)
+                .map(Row::from)
         });
     }
 
@@ -60,25 +83,44 @@ impl Match {
         let before = self.sent();
         (0..seconds * TICK_RATE).for_each(|_| tick(self));
         let after = self.sent();
-        Traffic { datagrams: after.datagrams - before.datagrams, bytes: after.bytes - before.bytes }
+        Traffic {
+            datagrams: after.datagrams - before.datagrams,
+            bytes: after.bytes - before.bytes,
+        }
     }
 
     fn sent(&self) -> Traffic {
-        let nodes = self.clients.iter().map(|client| self.game.node(*client)).chain([self.game.host_node()]);
-        nodes.map(|node| node.sent()).fold(Traffic::default(), |total, sent| Traffic {
-            datagrams: total.datagrams + sent.datagrams,
-            bytes: total.bytes + sent.bytes,
-        })
+        let nodes = self
+            .clients
+            .iter()
+            .map(|client| self.game.node(*client))
+            .chain([self.game.host_node()]);
+        nodes
+            .map(|node| node.sent())
+            .fold(Traffic::default(), |total, sent| Traffic {
+                datagrams: total.datagrams + sent.datagrams,
+                bytes: total.bytes + sent.bytes,
+            })
     }
 
     #[track_caller]
     fn assert_current(&self) {
-        assert!(self.clients.iter().all(|client| self.game.is_current(*client)), "a mirror is behind");
+        assert!(
+            self.clients
+                .iter()
+                .all(|client| self.game.is_current(*client)),
+            "a mirror is behind"
+        );
     }
 }
 
 fn host_with(rows: &[Row], channels: Option<ConnectionConfig>) -> Harness {
-    let mut game = Harness::new(Net::simulated(SEED), workload::settings(rows.len()), None, channels);
+    let mut game = Harness::new(
+        Net::simulated(SEED),
+        workload::settings(rows.len()),
+        None,
+        channels,
+    );
     rows.iter().for_each(|row| row.seat(game.authority()));
     game
 }
@@ -108,7 +150,10 @@ fn match_bytes(players: usize, connected: usize, seconds: u64) -> u64 {
 fn lossy_bytes_and_p99() -> (u64, u64) {
     let (mut lossy, mut lag) = (Match::new(64, 64, None), Lag::new(64));
     let delay = 2 * lossy.game.authority().settings().tick_length();
-    lossy.game.net().set_faults(Faults { delay, ..Faults::loss(0.1) });
+    lossy.game.net().set_faults(Faults {
+        delay,
+        ..Faults::loss(0.1)
+    });
     let traffic = lossy.traffic(20, |lossy| {
         let changes = lossy.play_tick();
         lossy.note_tick(&mut lag, &changes);
@@ -123,13 +168,22 @@ fn lossy_bytes_and_p99() -> (u64, u64) {
 
 #[track_caller]
 fn assert_meets(target: u64, measured: u64) {
-    assert!(measured <= target, "{measured} is over the target of {target}");
+    assert!(
+        measured <= target,
+        "{measured} is over the target of {target}"
+    );
 }
 
 #[test]
 fn an_idle_match_sends_only_heartbeats() {
     let mut idle = Match::new(64, 64, None);
-    assert_eq!(idle.traffic(20, Match::idle_tick), Traffic { datagrams: 2_464, bytes: 146_720 });
+    assert_eq!(
+        idle.traffic(20, Match::idle_tick),
+        Traffic {
+            datagrams: 2_464,
+            bytes: 146_720
+        }
+    );
     idle.assert_current();
 }
 

@@ -25,38 +25,72 @@ struct Server {
 
 impl Server {
     fn new() -> Self {
-        let (net, settings) = (Net::simulated(0), Settings { tick_rate: TICK_RATE, ..Settings::default() });
+        let (net, settings) = (
+            Net::simulated(0),
+            Settings {
+                tick_rate: TICK_RATE,
+                ..Settings::default()
+            },
+        );
         net.set_faults(Faults::loss(0.02));
-        let (clients, host) = (Arc::new(net.node()), Host::builder(settings).network(Arc::new(net.node())));
+        let (clients, host) = (
+            Arc::new(net.node()),
+            Host::builder(settings).network(Arc::new(net.node())),
+        );
         let host = host.storage(MemoryStorage::default()).bind().unwrap();
         let ticket = host.ticket(Join::new("regular").team("spectator")).unwrap();
-        let regular = Connection::builder().network(clients.clone()).ticket(ticket).connect().unwrap();
-        Self { net, clients, host, regular, visitor: None }
+        let regular = Connection::builder()
+            .network(clients.clone())
+            .ticket(ticket)
+            .connect()
+            .unwrap();
+        Self {
+            net,
+            clients,
+            host,
+            regular,
+            visitor: None,
+        }
     }
 
     fn churn(&mut self, tick: u64) {
         if tick.is_multiple_of(40) {
             let ticket = self
                 .host
-                .ticket(Join::new(format!("visitor-{tick}")).name("Ada").party(format!("party-{tick}")))
+                .ticket(
+                    Join::new(format!("visitor-{tick}"))
+                        .name("Ada")
+                        .party(format!("party-{tick}")),
+                )
                 .unwrap();
-            self.visitor =
-                Some(Connection::builder().network(self.clients.clone()).ticket(ticket).connect().unwrap());
+            self.visitor = Some(
+                Connection::builder()
+                    .network(self.clients.clone())
+                    .ticket(ticket)
+                    .connect()
+                    .unwrap(),
+            );
         }
         if tick % 40 == 20 {
-            self.visitor
-                .iter_mut()
-                .for_each(|visitor| drop(visitor.mirror_mut().request(Request::ask(&tick).unwrap())));
+            self.visitor.iter_mut().for_each(|visitor| {
+                drop(visitor.mirror_mut().request(Request::ask(&tick).unwrap()))
+            });
         }
         let (game, bot) = (self.host.authority_mut(), format!("bot-{}", tick / 8));
         if tick.is_multiple_of(8) {
-            game.join(Join::new(&bot).name("Bot").bot()).and(game.set_alive(&bot, true)).unwrap();
+            game.join(Join::new(&bot).name("Bot").bot())
+                .and(game.set_alive(&bot, true))
+                .unwrap();
             let _ = game.kick(&format!("bot-{}", (tick / 8).wrapping_sub(2)), "");
         }
-        game.set_class(&bot, format!("class-{tick}").as_str()).unwrap();
-        game.set_meta(&bot, &format!("field-{tick}"), "x".repeat(40)).unwrap();
-        game.set_meta_for(&bot, &format!("secret-{tick}"), 1, Audience::Side).unwrap();
-        game.set_pose(&bot, Pose::new(Vec3::X * tick as f32, Quat::IDENTITY)).unwrap();
+        game.set_class(&bot, format!("class-{tick}").as_str())
+            .unwrap();
+        game.set_meta(&bot, &format!("field-{tick}"), "x".repeat(40))
+            .unwrap();
+        game.set_meta_for(&bot, &format!("secret-{tick}"), 1, Audience::Side)
+            .unwrap();
+        game.set_pose(&bot, Pose::new(Vec3::X * tick as f32, Quat::IDENTITY))
+            .unwrap();
     }
 
     fn step(&mut self) {
@@ -98,7 +132,11 @@ fn a_day_of_churn_leaves_memory_flat_and_wraps_every_counter() {
     assert!(mirror.camera().unwrap().position.x >= (25 * HOUR - 16) as f32);
 
     // Its first resume tickets have expired, and it has been given others.
-    server.host.authority_mut().note_disconnected("regular").unwrap();
+    server
+        .host
+        .authority_mut()
+        .note_disconnected("regular")
+        .unwrap();
     (0..60).for_each(|_| server.step());
     assert_eq!(server.regular.mirror().state(), &State::Synced);
 }
@@ -113,7 +151,9 @@ fn junk_and_a_client_that_never_reads_cost_bounded_memory() {
     let grown = measure(|| {
         for tick in 0..1200 {
             (0..800).for_each(|_| flooder.send_datagram(&rng.random::<[u8; 32]>()));
-            game.authority().set_match_meta("bulk", format!("{tick:8000}")).unwrap();
+            game.authority()
+                .set_match_meta("bulk", format!("{tick:8000}"))
+                .unwrap();
             game.step();
             drop((game.host_events(), flooder.receive()));
         }

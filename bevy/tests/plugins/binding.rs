@@ -9,7 +9,10 @@ use crate::pair::{Pair, Transport, on_each_transport};
 use crate::rig::Binding::{Bound, Unbound};
 use crate::rig::{Peek, app, host, seated};
 
-on_each_transport![a_binding_lasts_through_a_reconnect, local_only_is_active_only_under_the_local_player];
+on_each_transport![
+    a_binding_lasts_through_a_reconnect,
+    local_only_is_active_only_under_the_local_player
+];
 
 fn a_binding_lasts_through_a_reconnect(transport: Transport) {
     let mut pair = Pair::connected(transport);
@@ -35,7 +38,10 @@ fn local_only_is_active_only_under_the_local_player(transport: Transport) {
     ];
     app.update();
     let active = move |roster: CurrentRoster| entities.map(|entity| roster.is_active(entity));
-    assert_eq!(app.world_mut().run_system_once(active).unwrap(), [true, true, true, false, false]);
+    assert_eq!(
+        app.world_mut().run_system_once(active).unwrap(),
+        [true, true, true, false, false]
+    );
 }
 
 #[test]
@@ -46,7 +52,13 @@ fn a_tree_that_is_parented_later_binds_however_deep() {
     assert_eq!(app.bindings(), []);
 
     app.hang(chain[0], ada);
-    assert_eq!(app.bindings(), chain.iter().map(|&link| Bound(link, ada)).collect::<Vec<_>>());
+    assert_eq!(
+        app.bindings(),
+        chain
+            .iter()
+            .map(|&link| Bound(link, ada))
+            .collect::<Vec<_>>()
+    );
     assert_eq!(app.world().get::<BoundTo>(chain[500]).unwrap().key(), "ada");
 }
 
@@ -58,7 +70,15 @@ fn moving_an_ancestor_moves_everything_under_it() {
     app.bindings();
 
     app.hang(gun, bob);
-    assert_eq!(app.bindings(), [Unbound(gun, ada), Bound(gun, bob), Unbound(scope, ada), Bound(scope, bob)]);
+    assert_eq!(
+        app.bindings(),
+        [
+            Unbound(gun, ada),
+            Bound(gun, bob),
+            Unbound(scope, ada),
+            Bound(scope, bob)
+        ]
+    );
     app.world_mut().entity_mut(gun).remove::<ChildOf>();
     assert_eq!(app.bindings(), [Unbound(gun, bob), Unbound(scope, bob)]);
 }
@@ -89,7 +109,13 @@ fn a_held_seat_stays_bound_until_it_expires() {
     app.server().note_disconnected("ada").unwrap();
     assert_eq!(app.bindings(), [Bound(hand, ada)]);
 
-    let expiry = app.server().roster().get("ada").unwrap().held_until.unwrap();
+    let expiry = app
+        .server()
+        .roster()
+        .get("ada")
+        .unwrap()
+        .held_until
+        .unwrap();
     app.server().advance(expiry);
     assert_eq!(app.bindings(), [Unbound(hand, ada)]);
     assert_eq!((app.exists(hand), app.bindings()), (false, vec![]));
@@ -116,9 +142,11 @@ fn despawning_unbinds() {
 fn an_observer_can_save_an_entity_from_a_player_who_goes() {
     let (mut app, [ada]) = seated(["ada"]);
     let flag = app.spawn(ChildOf(ada));
-    app.world_mut().entity_mut(flag).observe(|on: On<bevy_muster::Unbound>, mut commands: Commands| {
-        commands.entity(on.entity).remove::<ChildOf>();
-    });
+    app.world_mut().entity_mut(flag).observe(
+        |on: On<bevy_muster::Unbound>, mut commands: Commands| {
+            commands.entity(on.entity).remove::<ChildOf>();
+        },
+    );
     app.bindings();
     app.server().remove("ada").unwrap();
     assert_eq!(app.bindings(), [Unbound(flag, ada)]);
@@ -131,11 +159,14 @@ fn what_is_spawned_for_a_new_player_is_bound_before_update() {
     struct Ready;
 
     let mut app = app();
-    app.insert_resource(host()).add_observer(|on: On<Add, Player>, mut commands: Commands| {
-        commands.spawn(ChildOf(on.entity)).observe(|on: On<bevy_muster::Bound>, mut commands: Commands| {
-            commands.entity(on.player).insert(Ready);
+    app.insert_resource(host())
+        .add_observer(|on: On<Add, Player>, mut commands: Commands| {
+            commands.spawn(ChildOf(on.entity)).observe(
+                |on: On<bevy_muster::Bound>, mut commands: Commands| {
+                    commands.entity(on.player).insert(Ready);
+                },
+            );
         });
-    });
     app.server().join("ada").unwrap();
     app.world_mut().run_schedule(PreUpdate);
     assert_eq!(app.keys::<Ready>(), ["ada"]);

@@ -15,7 +15,13 @@ fn at(x: f32) -> Transform {
 /// Runs a frame, and says how far along each entity is in the world.
 fn places<const N: usize>(app: &mut App, entities: [Entity; N]) -> [f32; N] {
     app.update();
-    entities.map(|entity| app.world().get::<GlobalTransform>(entity).unwrap().translation().x)
+    entities.map(|entity| {
+        app.world()
+            .get::<GlobalTransform>(entity)
+            .unwrap()
+            .translation()
+            .x
+    })
 }
 
 fn with_transforms(mut app: App) -> (App, Entity) {
@@ -34,7 +40,10 @@ fn a_body_is_found_from_its_own_player_only() {
     app.hang(bob, ada);
     app.update();
     let find = move |bodies: Bodies| [ada, bob].map(|player| bodies.of(player));
-    assert_eq!(app.world_mut().run_system_once(find).unwrap(), [None, Some(body)]);
+    assert_eq!(
+        app.world_mut().run_system_once(find).unwrap(),
+        [None, Some(body)]
+    );
 }
 
 #[test]
@@ -44,7 +53,10 @@ fn transforms_propagate_under_a_player_without_one() {
     let body = app.spawn((Body, at(10.0), ChildOf(rig)));
     let gun = app.spawn((at(1.0), ChildOf(body)));
     assert_eq!(places(&mut app, [body, gun]), [10.0, 11.0]);
-    assert_eq!((app.keys::<Transform>(), app.keys::<GlobalTransform>()), (vec![], vec![]));
+    assert_eq!(
+        (app.keys::<Transform>(), app.keys::<GlobalTransform>()),
+        (vec![], vec![])
+    );
 
     app.world_mut().entity_mut(body).insert(at(20.0));
     assert_eq!(places(&mut app, [body, gun]), [20.0, 21.0]);
@@ -62,7 +74,11 @@ fn a_body_that_stands_still_is_not_marked_as_changed() {
     let body = app.spawn((Body, at(10.0), ChildOf(ada)));
     let mut last_change = || {
         app.update();
-        app.world().entity(body).get_ref::<GlobalTransform>().unwrap().last_changed()
+        app.world()
+            .entity(body)
+            .get_ref::<GlobalTransform>()
+            .unwrap()
+            .last_changed()
     };
     assert_eq!(last_change(), last_change());
 }

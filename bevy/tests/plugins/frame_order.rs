@@ -16,9 +16,15 @@ on_each_transport![
 ];
 
 fn a_change_leaves_in_the_frame_that_makes_it(transport: Transport) {
-    let Pair { mut server, mut client, .. } = Pair::connected(transport);
+    let Pair {
+        mut server,
+        mut client,
+        ..
+    } = Pair::connected(transport);
     let seat_bob = |mut server: ResMut<MusterServer>| server.join("bob").unwrap();
-    server.add_systems(PostUpdate, seat_bob.before(MusterSystems::Sync)).update();
+    server
+        .add_systems(PostUpdate, seat_bob.before(MusterSystems::Sync))
+        .update();
     assert!(server.player("bob").is_some());
 
     client.add_systems(Update, |roster: CurrentRoster, players: Res<Players>| {
@@ -32,15 +38,27 @@ fn a_change_leaves_in_the_frame_that_makes_it(transport: Transport) {
 }
 
 fn a_request_leaves_in_the_frame_that_makes_it(transport: Transport) {
-    let Pair { mut server, mut client, .. } = Pair::connected(transport);
+    let Pair {
+        mut server,
+        mut client,
+        ..
+    } = Pair::connected(transport);
     let spectate = |mut client: ResMut<MusterClient>| {
         client.request(Request::Spectate).unwrap();
     };
-    client.add_systems(PostUpdate, spectate.before(MusterSystems::Send)).update();
+    client
+        .add_systems(PostUpdate, spectate.before(MusterSystems::Send))
+        .update();
     // The client never runs again.
     eventually(|| {
         server.update();
-        server.server().roster().get("ada").unwrap().team.is_spectator()
+        server
+            .server()
+            .roster()
+            .get("ada")
+            .unwrap()
+            .team
+            .is_spectator()
     });
 }
 

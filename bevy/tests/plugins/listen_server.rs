@@ -17,28 +17,50 @@ on_each_transport![
 fn hosted_by_hal(transport: Transport) -> Pair {
     let mut pair = Pair::connected(transport);
     let link = pair.server.server().admit_local("hal");
-    pair.server.insert_resource(MusterClient::from(LocalClient::new(link)));
+    pair.server
+        .insert_resource(MusterClient::from(LocalClient::new(link)));
     pair.run_until(|pair| pair.server.client().is_synced());
     pair.settle();
     pair
 }
 
 fn the_host_has_one_entity_and_one_message_for_each_player(transport: Transport) {
-    let Pair { mut server, mut client, .. } = hosted_by_hal(transport);
+    let Pair {
+        mut server,
+        mut client,
+        ..
+    } = hosted_by_hal(transport);
     assert_eq!(server.keys::<Player>(), ["ada", "hal"]);
     assert_eq!(server.keys::<LocalPlayer>(), ["hal"]);
     assert_eq!(client.keys::<LocalPlayer>(), ["ada"]);
 
     let mut joins = server.roster_events();
     joins.retain(|event| matches!(event, Event::Joined { .. }));
-    assert_eq!(joins, ["ada", "hal"].map(|key| Event::Joined { key: Key::new(key).unwrap() }));
+    assert_eq!(
+        joins,
+        ["ada", "hal"].map(|key| Event::Joined {
+            key: Key::new(key).unwrap()
+        })
+    );
 }
 
 fn the_host_is_answered_like_any_client(transport: Transport) {
     let mut pair = hosted_by_hal(transport);
     let id = pair.server.client().request(Request::Spectate).unwrap();
-    pair.run_until(|pair| pair.server.mirror_events().contains(&Event::Answered { id, refusal: None }));
-    assert!(pair.server.server().roster().get("hal").unwrap().team.is_spectator());
+    pair.run_until(|pair| {
+        pair.server
+            .mirror_events()
+            .contains(&Event::Answered { id, refusal: None })
+    });
+    assert!(
+        pair.server
+            .server()
+            .roster()
+            .get("hal")
+            .unwrap()
+            .team
+            .is_spectator()
+    );
 }
 
 fn the_players_go_with_the_server(transport: Transport) {

@@ -21,11 +21,20 @@ fn removing_the_client_unbinds_and_despawns(transport: Transport) {
     client.bindings();
     client.world_mut().remove_resource::<MusterClient>();
     assert_eq!(client.bindings(), [Unbound(hand, ada)]);
-    assert_eq!((client.player("ada"), client.exists(ada), client.exists(hand)), (None, false, false));
+    assert_eq!(
+        (
+            client.player("ada"),
+            client.exists(ada),
+            client.exists(hand)
+        ),
+        (None, false, false)
+    );
 }
 
 fn records(app: &mut App) -> usize {
-    app.world_mut().run_system_once(|roster: CurrentRoster| roster.len()).unwrap()
+    app.world_mut()
+        .run_system_once(|roster: CurrentRoster| roster.len())
+        .unwrap()
 }
 
 #[test]
@@ -36,7 +45,10 @@ fn a_restored_match_can_follow_a_menu() {
     assert_eq!(records(&mut app), 0);
 
     let restored = Authority::restore(settings(), &save).unwrap();
-    app.insert_resource(MusterServer::from(RenetHost::with_authority(restored, channels().1)));
+    app.insert_resource(MusterServer::from(RenetHost::with_authority(
+        restored,
+        channels().1,
+    )));
     app.update();
     assert_eq!((records(&mut app), app.roster_events()), (2, vec![]));
     assert_eq!(app.keys::<Player>(), ["ada", "bob"]);
@@ -44,8 +56,10 @@ fn a_restored_match_can_follow_a_menu() {
 
 #[test]
 fn another_match_has_other_entities_for_the_same_keys() {
-    let ways: [fn(&mut App, MusterServer); 2] =
-        [|app, next| app.world_mut().insert_resource(next), |app, next| *app.server() = next];
+    let ways: [fn(&mut App, MusterServer); 2] = [
+        |app, next| app.world_mut().insert_resource(next),
+        |app, next| *app.server() = next,
+    ];
     for replace in ways {
         let (mut app, [before]) = seated(["ada"]);
         let mut next = host();
@@ -67,12 +81,19 @@ fn borrowing_the_resource_out_of_the_world_keeps_its_entities() {
 
 #[test]
 fn losing_renets_resources_is_a_drop() {
-    let Pair { mut server, mut client, .. } = Pair::connected(Transport::Renet);
+    let Pair {
+        mut server,
+        mut client,
+        ..
+    } = Pair::connected(Transport::Renet);
     server.world_mut().remove_resource::<RenetServer>();
     client.world_mut().remove_resource::<RenetClient>();
     server.update();
     client.update();
     assert!(!server.server().roster().get("ada").unwrap().is_connected());
     assert_eq!(*client.client().state(), State::Reconnecting);
-    assert_eq!([server.keys::<Player>(), client.keys::<Player>()], [["ada"], ["ada"]]);
+    assert_eq!(
+        [server.keys::<Player>(), client.keys::<Player>()],
+        [["ada"], ["ada"]]
+    );
 }

@@ -36,7 +36,10 @@ pub enum Transport {
 /// Runs frames until one says that something has happened.
 #[track_caller]
 pub fn eventually(mut frame: impl FnMut() -> bool) {
-    assert!((0..PATIENCE).any(|_| frame()), "it did not happen within {PATIENCE} frames");
+    assert!(
+        (0..PATIENCE).any(|_| frame()),
+        "it did not happen within {PATIENCE} frames"
+    );
 }
 
 /// A server, and a client whose key is `ada`.
@@ -62,7 +65,12 @@ impl Pair {
                 client.insert_resource(MusterClient::from(RenetMirror::new(channels().1)));
             }
         }
-        let mut pair = Self { server, client, transport, dials: 0 };
+        let mut pair = Self {
+            server,
+            client,
+            transport,
+            dials: 0,
+        };
         pair.come_back();
         pair
     }
@@ -81,7 +89,8 @@ impl Pair {
     pub fn settle(&mut self) {
         self.run_until(|pair| {
             let client = pair.client.client();
-            client.is_synced() && *client.roster() == pair.server.server().roster().as_seen_by("ada")
+            client.is_synced()
+                && *client.roster() == pair.server.server().roster().as_seen_by("ada")
         });
     }
 
@@ -95,7 +104,11 @@ impl Pair {
     pub fn come_back(&mut self) {
         if self.transport == Transport::Renet {
             self.dials += 1;
-            let addresses = self.server.world().resource::<NetcodeServerTransport>().addresses();
+            let addresses = self
+                .server
+                .world()
+                .resource::<NetcodeServerTransport>()
+                .addresses();
             dial_on_renet(&mut self.client, addresses, self.dials);
         }
         self.settle();
@@ -109,23 +122,31 @@ fn listen_on_renet(app: &mut App) {
         max_clients: 4,
         protocol_id: 0,
         public_addresses: vec![socket.local_addr().unwrap()],
-        authentication: ServerAuthentication::Secure { private_key: NETCODE_KEY },
+        authentication: ServerAuthentication::Secure {
+            private_key: NETCODE_KEY,
+        },
     };
     app.insert_resource(RenetServer::new(config))
         .insert_resource(NetcodeServerTransport::new(netcode, socket).unwrap())
-        .insert_resource(MusterServer::from(RenetHost::new(settings(), channel).unwrap()))
-        .add_observer(|on: On<RenetServerEvent>, mut server: If<ResMut<MusterServer>>| {
-            if let ServerEvent::ClientConnected { client_id } = on.0 {
-                server.renet_host_mut().unwrap().admit(client_id, "ada");
-            }
-        });
+        .insert_resource(MusterServer::from(
+            RenetHost::new(settings(), channel).unwrap(),
+        ))
+        .add_observer(
+            |on: On<RenetServerEvent>, mut server: If<ResMut<MusterServer>>| {
+                if let ServerEvent::ClientConnected { client_id } = on.0 {
+                    server.renet_host_mut().unwrap().admit(client_id, "ada");
+                }
+            },
+        );
 }
 
 fn dial_on_renet(app: &mut App, server: Vec<SocketAddr>, id: u64) {
     let connect_token =
         ConnectToken::generate(Duration::ZERO, 0, 600, id, 15, server, None, &NETCODE_KEY).unwrap();
-    let (proof, socket) =
-        (ClientAuthentication::Secure { connect_token }, UdpSocket::bind("127.0.0.1:0").unwrap());
+    let (proof, socket) = (
+        ClientAuthentication::Secure { connect_token },
+        UdpSocket::bind("127.0.0.1:0").unwrap(),
+    );
     app.insert_resource(RenetClient::new(channels().0))
         .insert_resource(NetcodeClientTransport::new(Duration::ZERO, proof, socket).unwrap());
 }

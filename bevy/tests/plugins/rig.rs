@@ -50,23 +50,39 @@ pub fn app() -> App {
         mut mirror: MessageReader<MirrorEvent>,
         mut heard: ResMut<Heard>,
     ) {
-        heard.roster.extend(roster.read().map(|event| event.0.clone()));
-        heard.mirror.extend(mirror.read().map(|event| event.0.clone()));
+        heard
+            .roster
+            .extend(roster.read().map(|event| event.0.clone()));
+        heard
+            .mirror
+            .extend(mirror.read().map(|event| event.0.clone()));
     }
 
     let mut app = App::new();
-    app.add_plugins((TaskPoolPlugin::default(), TimePlugin, MusterServerPlugin, MusterClientPlugin))
-        .add_plugins((RenetServerPlugin, NetcodeServerPlugin, RenetClientPlugin, NetcodeClientPlugin))
-        .insert_resource(TimeUpdateStrategy::ManualDuration(FRAME))
-        .init_resource::<Heard>()
-        .add_systems(Last, listen)
-        .add_observer(|on: On<Bound>, roster: CurrentRoster, mut heard: ResMut<Heard>| {
+    app.add_plugins((
+        TaskPoolPlugin::default(),
+        TimePlugin,
+        MusterServerPlugin,
+        MusterClientPlugin,
+    ))
+    .add_plugins((
+        RenetServerPlugin,
+        NetcodeServerPlugin,
+        RenetClientPlugin,
+        NetcodeClientPlugin,
+    ))
+    .insert_resource(TimeUpdateStrategy::ManualDuration(FRAME))
+    .init_resource::<Heard>()
+    .add_systems(Last, listen)
+    .add_observer(
+        |on: On<Bound>, roster: CurrentRoster, mut heard: ResMut<Heard>| {
             assert!(roster.get(&on.key).is_some(), "the record is known");
             heard.bindings.push(Binding::Bound(on.entity, on.player));
-        })
-        .add_observer(|on: On<Unbound>, mut heard: ResMut<Heard>| {
-            heard.bindings.push(Binding::Unbound(on.entity, on.player));
-        });
+        },
+    )
+    .add_observer(|on: On<Unbound>, mut heard: ResMut<Heard>| {
+        heard.bindings.push(Binding::Unbound(on.entity, on.player));
+    });
     app
 }
 
@@ -111,7 +127,10 @@ impl Peek for App {
 
     fn keys<C: Component>(&mut self) -> Vec<String> {
         let mut players = self.world_mut().query_filtered::<&Player, With<C>>();
-        let mut keys: Vec<_> = players.iter(self.world()).map(|player| player.key().to_string()).collect();
+        let mut keys: Vec<_> = players
+            .iter(self.world())
+            .map(|player| player.key().to_string())
+            .collect();
         keys.sort();
         keys
     }

@@ -26,12 +26,19 @@ fn entities(pair: &Pair, key: &str) -> [bevy_ecs::entity::Entity; 2] {
 }
 
 fn both_ends_have_an_entity_for_each_record(transport: Transport) {
-    let Pair { mut server, mut client, .. } = with_bot(transport);
+    let Pair {
+        mut server,
+        mut client,
+        ..
+    } = with_bot(transport);
     assert_eq!(server.keys::<Player>(), ["ada", "bot"]);
     assert_eq!(client.keys::<Player>(), ["ada", "bot"]);
     assert_eq!(server.keys::<LocalPlayer>(), [""; 0]);
     assert_eq!(client.keys::<LocalPlayer>(), ["ada"]);
-    assert_eq!(client.world().resource::<Players>().local(), client.player("ada"));
+    assert_eq!(
+        client.world().resource::<Players>().local(),
+        client.player("ada")
+    );
 }
 
 fn a_reconnect_keeps_every_entity(transport: Transport) {
@@ -62,19 +69,32 @@ fn a_resync_replaces_only_the_seats_that_changed(transport: Transport) {
     pair.server.server().join(Join::new("bot").bot()).unwrap();
     pair.come_back();
     assert_eq!(pair.client.keys::<Player>(), ["ada", "bot"]);
-    assert_eq!((pair.client.player("ada"), pair.client.exists(bot)), (Some(ada), false));
+    assert_eq!(
+        (pair.client.player("ada"), pair.client.exists(bot)),
+        (Some(ada), false)
+    );
 }
 
 fn a_removal_is_a_message_on_both_ends(transport: Transport) {
     let mut pair = with_bot(transport);
     let heard = |pair: &mut Pair| {
-        [pair.server.roster_events(), pair.client.roster_events(), pair.client.mirror_events()]
+        [
+            pair.server.roster_events(),
+            pair.client.roster_events(),
+            pair.client.mirror_events(),
+        ]
     };
     heard(&mut pair);
     pair.server.server().kick("bot", "idle").unwrap();
     pair.settle();
-    let removed = Event::Removed { key: Key::new("bot").unwrap(), reason: Removal::Kicked };
-    assert_eq!(heard(&mut pair), [[removed.clone()], [removed.clone()], [removed]]);
+    let removed = Event::Removed {
+        key: Key::new("bot").unwrap(),
+        reason: Removal::Kicked,
+    };
+    assert_eq!(
+        heard(&mut pair),
+        [[removed.clone()], [removed.clone()], [removed]]
+    );
 }
 
 #[test]

@@ -63,14 +63,21 @@ impl ConnectionBuilder {
 
     /// Joins with a ticket from the game's backend.
     pub fn ticket(self, ticket: Ticket) -> Self {
-        Self { ticket: Some(ticket), ..self }
+        Self {
+            ticket: Some(ticket),
+            ..self
+        }
     }
 
     /// Joins a host that admits guests. A host name is resolved here, which blocks. Without a resume
     /// file, each run is a new player.
     pub fn guest(self, host: impl ToSocketAddrs, name: &str) -> Self {
         Self {
-            guest: Some((host.to_socket_addrs().map(|addrs| addrs.take(GUEST_ADDRS).collect()), name.into())),
+            guest: Some((
+                host.to_socket_addrs()
+                    .map(|addrs| addrs.take(GUEST_ADDRS).collect()),
+                name.into(),
+            )),
             ..self
         }
     }
@@ -82,17 +89,26 @@ impl ConnectionBuilder {
 
     /// Keeps them in storage of the game's own.
     pub fn resume_store(self, store: impl ResumeStore + 'static) -> Self {
-        Self { store: Some(Box::new(store)), ..self }
+        Self {
+            store: Some(Box::new(store)),
+            ..self
+        }
     }
 
     /// Sets the game's version, which must equal the server's `game_version`.
     pub fn game_version(self, game_version: &str) -> Self {
-        Self { game_version: game_version.into(), ..self }
+        Self {
+            game_version: game_version.into(),
+            ..self
+        }
     }
 
     /// Carries the game's own renet channels too. The host must use the same.
     pub fn channels(self, channels: ConnectionConfig) -> Self {
-        Self { channels: Some(channels), ..self }
+        Self {
+            channels: Some(channels),
+            ..self
+        }
     }
 
     /// Runs on something else than the system's UDP, such as the harness's simulated network.
@@ -102,11 +118,23 @@ impl ConnectionBuilder {
 
     /// Starts connecting. How that goes is told by the mirror's state and events.
     pub fn connect(self) -> Result<Connection, ConnectError> {
-        let Self { ticket, guest, store, game_version, channels, network } = self;
+        let Self {
+            ticket,
+            guest,
+            store,
+            game_version,
+            channels,
+            network,
+        } = self;
         channels.iter().try_for_each(GameChannels::check)?;
         let mut keyring = Keyring::load(store).map_err(ConnectError::Resume)?;
-        let guest =
-            guest.map(|(addrs, name)| addrs.map(|addrs| Guest { addrs, name, identity: keyring.identity() }));
+        let guest = guest.map(|(addrs, name)| {
+            addrs.map(|addrs| Guest {
+                addrs,
+                name,
+                identity: keyring.identity(),
+            })
+        });
         let guest = guest.transpose().map_err(ConnectError::Resolve)?;
         if ticket.is_none() && guest.is_none() && keyring.server_addr().is_none() {
             return Err(ConnectError::NoWayIn);

@@ -46,10 +46,19 @@ impl Dial {
     pub fn new(socket: Box<dyn Socket>, ticket: Ticket, resumes: bool) -> Self {
         let server = ticket.server_addr();
         let mut connect_token = ticket.into_token();
-        (connect_token.timeout_seconds, connect_token.create_timestamp) = (-1, 0);
-        let mut netcode = NetcodeClient::new(Duration::ZERO, ClientAuthentication::Secure { connect_token })
-            .expect("only an unsecure client can fail to start");
-        let request = netcode.update(Duration::ZERO).map(|(request, _)| request.to_vec()).unwrap_or_default();
+        (
+            connect_token.timeout_seconds,
+            connect_token.create_timestamp,
+        ) = (-1, 0);
+        let mut netcode = NetcodeClient::new(
+            Duration::ZERO,
+            ClientAuthentication::Secure { connect_token },
+        )
+        .expect("only an unsecure client can fail to start");
+        let request = netcode
+            .update(Duration::ZERO)
+            .map(|(request, _)| request.to_vec())
+            .unwrap_or_default();
         let (backoff, recent_tags, bundle) = Default::default();
         Self {
             resumes,
@@ -77,15 +86,19 @@ impl Dial {
         }
         let mut buffer = [0; DATAGRAM_BYTES];
         for _ in 0..READS_PER_TICK {
-            let Some((len, from)) = self.socket.recv(&mut buffer) else { break };
+            let Some((len, from)) = self.socket.recv(&mut buffer) else {
+                break;
+            };
             let bytes = &mut buffer[..len];
             match datagram::classify(bytes).filter(|_| from == self.server) {
                 Some(Datagram::Notice(notice, tag)) => self.heed(notice, tag, follower)?,
                 Some(Datagram::Handshake | Datagram::Session) => {
                     self.is_answered = true;
                     let was_connecting = self.netcode.is_connecting();
-                    if let Some(Err(malformed)) =
-                        self.netcode.process_packet(bytes).map(|payload| self.deliver(payload, follower))
+                    if let Some(Err(malformed)) = self
+                        .netcode
+                        .process_packet(bytes)
+                        .map(|payload| self.deliver(payload, follower))
                     {
                         follower.note_farewell(malformed.into());
                     }
@@ -111,7 +124,9 @@ impl Dial {
                 Ok(())
             }
             (packet, Some(game)) => game.process(packet),
-            (_, None) => Err(Malformed("the server uses channels that this client has not declared")),
+            (_, None) => Err(Malformed(
+                "the server uses channels that this client has not declared",
+            )),
         })
     }
 
@@ -139,7 +154,14 @@ impl Dial {
         if self.netcode.is_connecting() {
             return self.send_handshake(follower.now(), network);
         }
-        let Self { socket, netcode, recent_tags, bundle, game, .. } = self;
+        let Self {
+            socket,
+            netcode,
+            recent_tags,
+            bundle,
+            game,
+            ..
+        } = self;
         let mut seal = |payload: &[u8]| {
             if let Ok((server, sealed)) = netcode.generate_payload_packet(payload) {
                 if recent_tags.len() == RECENT_TAGS {
@@ -150,7 +172,9 @@ impl Dial {
             }
         };
         let packets = game.as_mut().map_or(Ok(Vec::new()), GameChannels::flush)?;
-        packets.iter().for_each(|packet| bundle.push(packet, &mut seal));
+        packets
+            .iter()
+            .for_each(|packet| bundle.push(packet, &mut seal));
         let farewell = follower.transmit(|packet| bundle.push(packet, &mut seal));
         bundle.flush(seal);
         farewell.map_or(Ok(()), Err)
@@ -165,11 +189,17 @@ impl Dial {
             self.backoff.wait(now, network);
         } else if self.backoff.is_due(now, network) {
             self.socket.send(&self.request, self.server);
-            if let Some((response, _)) = self.challenged_at.and_then(|_| self.netcode.update(NETCODE_RETRY)) {
+            if let Some((response, _)) = self
+                .challenged_at
+                .and_then(|_| self.netcode.update(NETCODE_RETRY))
+            {
                 self.socket.send(response, self.server);
             }
         }
-        if self.challenged_at.is_some_and(|at| now > at + RESPONSE_TIME) {
+        if self
+            .challenged_at
+            .is_some_and(|at| now > at + RESPONSE_TIME)
+        {
             Err(Refusal::Disconnected)
         } else {
             Ok(())

@@ -12,7 +12,10 @@ use muster_shared::stored::{self, Format, StoredError};
 use muster_shared::wire::{self, Terms};
 use serde::{Deserialize, Serialize};
 
-const FORMAT: Format = Format { magic: b"MUSTERRS", version: 1 };
+const FORMAT: Format = Format {
+    magic: b"MUSTERRS",
+    version: 1,
+};
 
 /// Where a client keeps what it needs to take its seat back after a restart. The bytes are secret.
 pub trait ResumeStore: Send + Sync {
@@ -78,16 +81,29 @@ pub(super) struct Keyring {
 
 impl Keyring {
     pub fn load(mut store: Option<Box<dyn ResumeStore>>) -> io::Result<Self> {
-        let contents = store.as_deref_mut().map(Contents::load).transpose()?.unwrap_or_default();
-        Ok(Self { contents, taken: None, store })
+        let contents = store
+            .as_deref_mut()
+            .map(Contents::load)
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Self {
+            contents,
+            taken: None,
+            store,
+        })
     }
 
     pub fn save(&mut self) -> io::Result<()> {
-        self.store.as_deref_mut().map_or(Ok(()), |store| self.contents.save(store))
+        self.store
+            .as_deref_mut()
+            .map_or(Ok(()), |store| self.contents.save(store))
     }
 
     pub fn identity(&mut self) -> Identity {
-        self.contents.identity.get_or_insert_with(Identity::generate).clone()
+        self.contents
+            .identity
+            .get_or_insert_with(Identity::generate)
+            .clone()
     }
 
     pub fn server_addr(&self) -> Option<SocketAddr> {
@@ -108,7 +124,9 @@ impl Keyring {
     /// Must come before anything is sent under the ticket's keys, whose nonces can be used only once.
     /// It strikes out that ticket alone, since a process that took over the seat may share the store.
     pub fn store_as_used(&mut self) {
-        let Some((used, store)) = self.taken.take().zip(self.store.as_deref_mut()) else { return };
+        let Some((used, store)) = self.taken.take().zip(self.store.as_deref_mut()) else {
+            return;
+        };
         warn_of(Contents::load(store).and_then(|mut stored| {
             match stored.tickets.iter().position(|ticket| *ticket == used) {
                 Some(position) => {
@@ -122,13 +140,18 @@ impl Keyring {
 
     /// New tickets, pointed at the address that is known to reach the server.
     pub fn replace(&mut self, tickets: Vec<Ticket>, terms: Terms, server: SocketAddr) {
-        self.contents.tickets = tickets.into_iter().map(|ticket| ticket.via(server)).collect();
+        self.contents.tickets = tickets
+            .into_iter()
+            .map(|ticket| ticket.via(server))
+            .collect();
         self.contents.patience_ms = patience_ms(terms);
         warn_of(self.save());
     }
 
     pub fn note_terms(&mut self, terms: Terms) {
-        if std::mem::replace(&mut self.contents.patience_ms, patience_ms(terms)) != patience_ms(terms) {
+        if std::mem::replace(&mut self.contents.patience_ms, patience_ms(terms))
+            != patience_ms(terms)
+        {
             warn_of(self.save());
         }
     }

@@ -26,14 +26,23 @@ pub(super) struct Knocking {
 
 impl Knocking {
     pub fn new(guest: &Guest, network: &dyn Network) -> Self {
-        let doors =
-            guest.addrs.iter().filter_map(|&addr| Some((addr, open_socket(network, addr)?))).collect();
-        Self { doors, knock: Knock::new(&guest.identity, &guest.name), backoff: Backoff::default() }
+        let doors = guest
+            .addrs
+            .iter()
+            .filter_map(|&addr| Some((addr, open_socket(network, addr)?)))
+            .collect();
+        Self {
+            doors,
+            knock: Knock::new(&guest.identity, &guest.name),
+            backoff: Backoff::default(),
+        }
     }
 
     pub fn send(&mut self, now: Duration, network: &dyn Network) {
         if self.backoff.is_due(now, network) {
-            self.doors.iter_mut().for_each(|(addr, socket)| socket.send(self.knock.request(), *addr));
+            self.doors
+                .iter_mut()
+                .for_each(|(addr, socket)| socket.send(self.knock.request(), *addr));
         }
     }
 
@@ -42,7 +51,9 @@ impl Knocking {
         let mut buffer = [0; DATAGRAM_BYTES];
         for (addr, socket) in &mut self.doors {
             for _ in 0..READS_PER_TICK {
-                let Some((len, from)) = socket.recv(&mut buffer) else { break };
+                let Some((len, from)) = socket.recv(&mut buffer) else {
+                    break;
+                };
                 match datagram::classify(&buffer[..len]).filter(|_| from == *addr) {
                     Some(Datagram::Notice(Notice::NoGuests, tag))
                         if tag == datagram::tag(self.knock.request()) =>

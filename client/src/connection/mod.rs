@@ -107,7 +107,9 @@ impl Connection {
         if outcome.is_err() || matches!(&self.attempt, Attempt::Dialing(dial) if dial.is_answered) {
             self.keyring.store_as_used();
         }
-        if let Some(((batch, tickets), server)) = self.follower.take_tickets().zip(self.server_addr()) {
+        if let Some(((batch, tickets), server)) =
+            self.follower.take_tickets().zip(self.server_addr())
+        {
             self.keyring.replace(tickets, self.mirror().terms, server);
             self.follower.note_kept(batch);
             self.may_be_seated = true;
@@ -164,7 +166,9 @@ impl Connection {
         message: impl Into<Bytes>,
     ) -> Result<(), ChannelError> {
         let (channel, is_synced) = (channel.into(), self.mirror().is_synced());
-        self.channels.as_ref().ok_or(ChannelError::Unknown(channel))?;
+        self.channels
+            .as_ref()
+            .ok_or(ChannelError::Unknown(channel))?;
         self.game_channels()
             .filter(|_| is_synced)
             .ok_or(ChannelError::NotConnected)?
@@ -177,12 +181,16 @@ impl Connection {
     }
 
     fn game_channels(&mut self) -> Option<&mut GameChannels> {
-        let Attempt::Dialing(dial) = &mut self.attempt else { return None };
+        let Attempt::Dialing(dial) = &mut self.attempt else {
+            return None;
+        };
         dial.game.as_mut()
     }
 
     fn server_addr(&self) -> Option<SocketAddr> {
-        let Attempt::Dialing(dial) = &self.attempt else { return None };
+        let Attempt::Dialing(dial) = &self.attempt else {
+            return None;
+        };
         Some(dial.server)
     }
 
@@ -193,8 +201,13 @@ impl Connection {
     /// Sets how long the first attempt may take.
     fn start(&mut self) {
         let leads_to = |server| {
-            self.ticket.as_ref().is_some_and(|ticket| ticket.server_addr() == server)
-                || self.guest.as_ref().is_some_and(|guest| guest.addrs.contains(&server))
+            self.ticket
+                .as_ref()
+                .is_some_and(|ticket| ticket.server_addr() == server)
+                || self
+                    .guest
+                    .as_ref()
+                    .is_some_and(|guest| guest.addrs.contains(&server))
         };
         self.give_up.0 = match self.keyring.server_addr() {
             Some(server) if self.has_way_in() && !leads_to(server) => DETOUR_TIME,
@@ -207,18 +220,28 @@ impl Connection {
     /// Starts the next attempt: a resume ticket, else the ticket, else the guest handshake. With none
     /// of them left, it closes for `reason`.
     fn begin(&mut self, reason: Refusal) {
-        let server = self.keyring.server_addr().or(self.ticket.as_ref().map(Ticket::server_addr));
+        let server = self
+            .keyring
+            .server_addr()
+            .or(self.ticket.as_ref().map(Ticket::server_addr));
         // A socket for each ticket: netcode ties the two together. It is opened first, so that a
         // network that is down costs no ticket.
-        self.attempt = match (server.map(|server| open_socket(&*self.network, server)), &self.guest) {
+        self.attempt = match (
+            server.map(|server| open_socket(&*self.network, server)),
+            &self.guest,
+        ) {
             (Some(Some(socket)), _) => {
                 let resume = self.keyring.take();
                 let resumes = resume.is_some();
-                let Some(ticket) = resume.or_else(|| self.ticket.take()) else { return self.end(reason) };
+                let Some(ticket) = resume.or_else(|| self.ticket.take()) else {
+                    return self.end(reason);
+                };
                 Attempt::Dialing(Box::new(Dial::new(socket, ticket, resumes)))
             }
             (Some(None), _) => Attempt::Pausing,
-            (None, Some(guest)) => Attempt::Knocking(Box::new(Knocking::new(guest, &*self.network))),
+            (None, Some(guest)) => {
+                Attempt::Knocking(Box::new(Knocking::new(guest, &*self.network)))
+            }
             (None, None) => return self.end(reason),
         };
     }
@@ -235,7 +258,9 @@ impl Connection {
             _ if may_return(&reason) => {
                 if std::mem::take(&mut self.may_be_seated) {
                     self.give_up = match reason {
-                        Refusal::Disconnected => (now + self.keyring.patience(), Refusal::Unreachable),
+                        Refusal::Disconnected => {
+                            (now + self.keyring.patience(), Refusal::Unreachable)
+                        }
                         _ => (now + self.mirror().terms.window(), reason.clone()),
                     };
                     self.backoff = Backoff::default();
@@ -244,12 +269,19 @@ impl Connection {
                 self.mirror_mut().lose(reason);
             }
             Refusal::TicketSpent if resumed || self.guest.is_some() => self.begin(reason),
-            Refusal::SeatExpired | Refusal::Replaced | Refusal::Kicked { .. } | Refusal::TicketInvalid
+            Refusal::SeatExpired
+            | Refusal::Replaced
+            | Refusal::Kicked { .. }
+            | Refusal::TicketInvalid
                 if resumed =>
             {
                 self.keyring.forget();
                 self.give_up.0 = now + CONNECT_TIME;
-                self.begin(if reason == Refusal::TicketInvalid { Refusal::SeatExpired } else { reason });
+                self.begin(if reason == Refusal::TicketInvalid {
+                    Refusal::SeatExpired
+                } else {
+                    reason
+                });
             }
             _ => self.end(reason),
         }

@@ -41,9 +41,10 @@ impl Camera {
         let before = self.poses.iter().rfind(|(at, _)| at.0 as f64 <= tick);
         let after = self.poses.iter().find(|(at, _)| at.0 as f64 > tick);
         match (before, after) {
-            (Some((from, before)), Some((to, after))) => {
-                Some(before.lerp(*after, ((tick - from.0 as f64) / to.since(*from) as f64) as f32))
-            }
+            (Some((from, before)), Some((to, after))) => Some(before.lerp(
+                *after,
+                ((tick - from.0 as f64) / to.since(*from) as f64) as f32,
+            )),
             _ => before.or(after).map(|(_, pose)| *pose),
         }
     }

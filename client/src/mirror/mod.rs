@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use muster_shared::wire::Terms;
 use muster_shared::{
-    Event, EventQueue, Key, LinkStats, Pose, Record, Refusal, Request, RequestId, Roster, Tick, limits,
+    Event, EventQueue, Key, LinkStats, Pose, Record, Refusal, Request, RequestId, Roster, Tick,
+    limits,
 };
 
 use self::camera::Camera;
@@ -101,7 +102,8 @@ impl Mirror {
     /// The target's eye, smoothly interpolated two poses behind the server. It cuts when the target
     /// changes, and is `None` until that target's first pose has come.
     pub fn camera(&self) -> Option<Pose> {
-        let between_poses = f64::from(self.terms.tick_rate) / f64::from(self.terms.pose_rate.max(1));
+        let between_poses =
+            f64::from(self.terms.tick_rate) / f64::from(self.terms.pose_rate.max(1));
         self.camera.at(self.clock.arriving() - 2.0 * between_poses)
     }
 
@@ -164,7 +166,10 @@ impl Mirror {
     fn fail_requests(&mut self, reason: &Refusal) {
         for (id, request) in std::mem::take(&mut self.open_requests) {
             let is_granted = request == Request::Leave && *reason == Refusal::Left;
-            self.events.push(Event::Answered { id, refusal: (!is_granted).then(|| reason.clone()) });
+            self.events.push(Event::Answered {
+                id,
+                refusal: (!is_granted).then(|| reason.clone()),
+            });
         }
     }
 

@@ -46,7 +46,9 @@ impl Mirror {
             if let Change::Team(slot, ..) = &change
                 && let Some(record) = self.roster.at(*slot)
             {
-                sides_before.entry(*slot).or_insert_with(|| record.team.clone());
+                sides_before
+                    .entry(*slot)
+                    .or_insert_with(|| record.team.clone());
             }
             if let Some(event) = self.roster.apply(change)? {
                 self.events.push(event);
@@ -67,14 +69,25 @@ impl Mirror {
     /// same frame sets again those that it may still see, so that no removal has to name a secret.
     fn forget_side_fields(&self, sides_before: &BTreeMap<Slot, TeamId>) -> Vec<(Slot, Edit)> {
         let changed = |(slot, before): (&Slot, &TeamId)| {
-            Some((*slot, self.roster.at(*slot).filter(|record| record.team != *before)?))
+            Some((
+                *slot,
+                self.roster
+                    .at(*slot)
+                    .filter(|record| record.team != *before)?,
+            ))
         };
         let mut owners: Vec<(Slot, &Record)> = sides_before.iter().filter_map(changed).collect();
-        if self.me().is_none_or(|me| owners.iter().any(|(_, record)| record.key == me.key)) {
+        if self
+            .me()
+            .is_none_or(|me| owners.iter().any(|(_, record)| record.key == me.key))
+        {
             owners = self.roster.slots().collect();
         }
         let removals = owners.into_iter().flat_map(|(slot, record)| {
-            let side_fields = record.meta.iter().filter(|(_, entry)| entry.audience == Audience::Side);
+            let side_fields = record
+                .meta
+                .iter()
+                .filter(|(_, entry)| entry.audience == Audience::Side);
             side_fields.map(move |(name, _)| (slot, Edit::Meta(name.clone(), None)))
         });
         removals.collect()
@@ -85,10 +98,15 @@ impl Mirror {
         self.clock.observe(tick, Clock::SLIGHTLY);
         let Some(view) = view else { return };
         let key_at = |slot| self.roster.at(slot).map(|record| record.key.clone());
-        let (target, watchers) =
-            (view.target.and_then(key_at), view.watchers.into_iter().filter_map(key_at).collect());
+        let (target, watchers) = (
+            view.target.and_then(key_at),
+            view.watchers.into_iter().filter_map(key_at).collect(),
+        );
         if let Some(key) = self.key.clone().filter(|_| target != self.camera.target) {
-            self.events.push(Event::TargetChanged { key, target: target.clone() });
+            self.events.push(Event::TargetChanged {
+                key,
+                target: target.clone(),
+            });
         }
         self.camera.aim(view.cut, target);
         if self.camera.watchers != watchers {
@@ -112,8 +130,13 @@ impl Mirror {
 
 /// Keeps only the last edit of each field, so that one that is removed and set again is no change.
 fn last_of_each(edits: impl IntoIterator<Item = (Slot, Edit)>) -> Vec<(Slot, Edit)> {
-    let last: BTreeMap<_, _> = edits.into_iter().map(|(slot, edit)| ((slot, edit.field()), edit)).collect();
-    last.into_iter().map(|((slot, _), edit)| (slot, edit)).collect()
+    let last: BTreeMap<_, _> = edits
+        .into_iter()
+        .map(|(slot, edit)| ((slot, edit.field()), edit))
+        .collect();
+    last.into_iter()
+        .map(|((slot, _), edit)| (slot, edit))
+        .collect()
 }
 
 /// One event for each record.

@@ -41,11 +41,19 @@ pub(super) struct Door {
 
 impl Door {
     pub fn check_not_banned(&self, key: &str) -> Result<(), Refusal> {
-        self.bans.get(key).map_or(Ok(()), |reason| Err(Refusal::Banned { reason: reason.clone() }))
+        self.bans.get(key).map_or(Ok(()), |reason| {
+            Err(Refusal::Banned {
+                reason: reason.clone(),
+            })
+        })
     }
 
     pub fn ban(&mut self, key: Key, reason: &str) -> Result<(), Refusal> {
-        limits::check("bans", self.bans.len() + usize::from(!self.bans.contains_key(&key)), limits::BANS)?;
+        limits::check(
+            "bans",
+            self.bans.len() + usize::from(!self.bans.contains_key(&key)),
+            limits::BANS,
+        )?;
         self.cancel_reservation(&key);
         self.bans.insert(key, reason.into());
         Ok(())
@@ -58,13 +66,20 @@ impl Door {
     pub fn lapse_reservations(&mut self, now: Tick) {
         if now >= self.next_lapse {
             self.reservations.retain(|_, until| *until > now);
-            self.next_lapse = self.reservations.values().copied().min().unwrap_or(Tick(u64::MAX));
+            self.next_lapse = self
+                .reservations
+                .values()
+                .copied()
+                .min()
+                .unwrap_or(Tick(u64::MAX));
         }
     }
 
     pub fn remember_kick(&mut self, pass: Option<Pass>, reason: &str) {
-        self.kicks.extend(pass.map(|pass| (pass.seat, reason.into())));
-        self.kicks.drain(..self.kicks.len().saturating_sub(REMEMBERED_KICKS));
+        self.kicks
+            .extend(pass.map(|pass| (pass.seat, reason.into())));
+        self.kicks
+            .drain(..self.kicks.len().saturating_sub(REMEMBERED_KICKS));
     }
 }
 
@@ -97,7 +112,10 @@ impl Authority {
 
     /// Every banned key with its reason.
     pub fn bans(&self) -> impl Iterator<Item = (&Key, &str)> {
-        self.door.bans.iter().map(|(key, reason)| (key, reason.as_str()))
+        self.door
+            .bans
+            .iter()
+            .map(|(key, reason)| (key, reason.as_str()))
     }
 
     /// Lets the game refuse a newcomer with a sentence of its own. The gate is asked last, and never
@@ -110,11 +128,20 @@ impl Authority {
     }
 
     pub(super) fn ask_gate(&mut self, join: &Join) -> Result<(), Refusal> {
-        self.door.gate.as_mut().map_or(Ok(()), |gate| gate(join, &self.roster)).map_err(Refusal::because)
+        self.door
+            .gate
+            .as_mut()
+            .map_or(Ok(()), |gate| gate(join, &self.roster))
+            .map_err(Refusal::because)
     }
 
     fn taken(&self, seats: Occupancy) -> u32 {
-        seats.connected + if self.settings.roster.held_seats_count { seats.held } else { 0 }
+        seats.connected
+            + if self.settings.roster.held_seats_count {
+                seats.held
+            } else {
+                0
+            }
     }
 
     fn has_spectator_seat_free(&self) -> bool {
@@ -123,17 +150,27 @@ impl Authority {
 
     /// Moves spectators out of players' seats when extra ones have come free.
     pub(super) fn fill_spectator_seats(&mut self) {
-        while let Some(&slot) =
-            self.census.surplus_spectators.values().next().filter(|_| self.has_spectator_seat_free())
+        while let Some(&slot) = self
+            .census
+            .surplus_spectators
+            .values()
+            .next()
+            .filter(|_| self.has_spectator_seat_free())
         {
-            self.recounting(slot, |authority| authority.seats[slot].kept.is_spectator_seat = true);
+            self.recounting(slot, |authority| {
+                authority.seats[slot].kept.is_spectator_seat = true
+            });
         }
     }
 
     pub(super) fn check_ordinary_seat_free(&self, key: &str) -> Result<(), Refusal> {
         let reservations = &self.door.reservations;
         // Somebody who is expected competes only with those who are seated.
-        let reserved = if reservations.contains_key(key) { 0 } else { reservations.len() as u32 };
+        let reserved = if reservations.contains_key(key) {
+            0
+        } else {
+            reservations.len() as u32
+        };
         let seats = self.settings.roster.max_players;
         if self.taken(self.census.ordinary_seats) + reserved < seats {
             Ok(())
@@ -144,8 +181,11 @@ impl Authority {
 
     /// Says whether the seat that a newcomer gets is one of the extra ones for spectators.
     pub(super) fn check_newcomer(&self, join: &Join, spectates: bool) -> Result<bool, Refusal> {
-        if let Some(max_bots) =
-            self.settings.roster.max_bots.filter(|max| join.bot && self.census.bots >= *max)
+        if let Some(max_bots) = self
+            .settings
+            .roster
+            .max_bots
+            .filter(|max| join.bot && self.census.bots >= *max)
         {
             return Err(Refusal::TooManyBots { max_bots });
         }
@@ -167,7 +207,9 @@ impl Authority {
         } else if self.has_spectator_seat_free() {
             Ok(())
         } else {
-            Err(Refusal::Full { seats: self.settings.roster.spectator_seats })
+            Err(Refusal::Full {
+                seats: self.settings.roster.spectator_seats,
+            })
         }
     }
 
@@ -183,17 +225,25 @@ impl Authority {
         match self.pass_of(key).filter(|pass| pass.seat == shown.seat) {
             Some(pass) if pass.batch == shown.batch || pass.batch == shown.follows => Ok(()),
             Some(_) => Err(Refusal::Replaced),
-            None => Err(match self.door.kicks.iter().find(|(seat, _)| *seat == shown.seat) {
-                Some((_, reason)) => Refusal::Kicked { reason: reason.clone() },
-                None => Refusal::SeatExpired,
-            }),
+            None => Err(
+                match self.door.kicks.iter().find(|(seat, _)| *seat == shown.seat) {
+                    Some((_, reason)) => Refusal::Kicked {
+                        reason: reason.clone(),
+                    },
+                    None => Refusal::SeatExpired,
+                },
+            ),
         }
     }
 
     /// Seats a connection whose key has been proved, in place of any connection that the key has.
     pub(crate) fn admit(&mut self, join: &Join, shown: Option<Pass>) -> Result<Slot, Refusal> {
         self.check_credentials(&join.key, shown)?;
-        match self.roster.slot_of(&join.key).filter(|slot| self.record(*slot).peer.is_some()) {
+        match self
+            .roster
+            .slot_of(&join.key)
+            .filter(|slot| self.record(*slot).peer.is_some())
+        {
             Some(slot) => {
                 self.replace_connection(slot, join.peer);
                 Ok(slot)

@@ -92,7 +92,11 @@ impl Authority {
 
     pub(crate) fn view(&self, slot: Slot) -> View {
         let camera = &self.seats[slot].camera;
-        View { cut: camera.cut, target: camera.target, watchers: camera.watchers.values().copied().collect() }
+        View {
+            cut: camera.cut,
+            target: camera.target,
+            watchers: camera.watchers.values().copied().collect(),
+        }
     }
 
     /// What a viewer's camera shows, with its [`View::cut`].
@@ -140,7 +144,9 @@ impl Authority {
 
     fn permitted_sides(&self, viewer: Viewer) -> impl Iterator<Item = &BTreeMap<Order, Slot>> {
         let sides = self.census.living.iter().enumerate();
-        sides.filter(move |(side, _)| self.check_side(viewer, *side).is_ok()).map(|(_, living)| living)
+        sides
+            .filter(move |(side, _)| self.check_side(viewer, *side).is_ok())
+            .map(|(_, living)| living)
     }
 
     /// A permitted target for a viewer who has not chosen one. Viewers are scattered: if they all went
@@ -151,27 +157,42 @@ impl Authority {
             .filter_map(|living| living.keys().next().zip(living.keys().next_back()));
         let (first, last) = ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
         let seat = &self.seats[slot];
-        let scatter = Pcg64Mcg::seed_from_u64(seat.order << 8 | u64::from(seat.camera.cut)).next_u64();
-        self.neighbour(first - 1 + scatter % (last - first + 1), viewer, Direction::Next)
+        let scatter =
+            Pcg64Mcg::seed_from_u64(seat.order << 8 | u64::from(seat.camera.cut)).next_u64();
+        self.neighbour(
+            first - 1 + scatter % (last - first + 1),
+            viewer,
+            Direction::Next,
+        )
     }
 
     /// The permitted target that is nearest to a place in the join order.
     fn neighbour(&self, from: Order, viewer: Viewer, direction: Direction) -> Option<Slot> {
-        let nearest = self.permitted_sides(viewer).filter_map(|living| match direction {
-            Direction::Next => living.range((Excluded(from), Unbounded)).next().or(living.first_key_value()),
-            Direction::Previous => living.range(..from).next_back().or(living.last_key_value()),
-        });
+        let nearest = self
+            .permitted_sides(viewer)
+            .filter_map(|living| match direction {
+                Direction::Next => living
+                    .range((Excluded(from), Unbounded))
+                    .next()
+                    .or(living.first_key_value()),
+                Direction::Previous => living.range(..from).next_back().or(living.last_key_value()),
+            });
         // Wrapping makes those on the far side of `from` the furthest, and `from` itself the last.
         let distance = |order: Order| match direction {
             Direction::Next => order.wrapping_sub(from).wrapping_sub(1),
             Direction::Previous => from.wrapping_sub(order).wrapping_sub(1),
         };
-        nearest.min_by_key(|(order, _)| distance(**order)).map(|(_, slot)| *slot)
+        nearest
+            .min_by_key(|(order, _)| distance(**order))
+            .map(|(_, slot)| *slot)
     }
 
     fn aim(&mut self, slot: Slot, target: Option<Slot>) {
         let seat = &mut self.seats[slot];
-        let (order, old) = (seat.order, std::mem::replace(&mut seat.camera.target, target));
+        let (order, old) = (
+            seat.order,
+            std::mem::replace(&mut seat.camera.target, target),
+        );
         if old == target {
             return;
         }
@@ -183,11 +204,16 @@ impl Authority {
             self.seats[target].camera.watchers.insert(order, slot);
         }
         if let Some(journal) = &mut self.journal {
-            journal.views.extend([Some(slot), old, target].into_iter().flatten());
+            journal
+                .views
+                .extend([Some(slot), old, target].into_iter().flatten());
         }
         if let Some(viewer) = self.roster.at(slot) {
             let target = target.map(|target| self.record(target).key.clone());
-            self.emit(Event::TargetChanged { key: viewer.key.clone(), target });
+            self.emit(Event::TargetChanged {
+                key: viewer.key.clone(),
+                target,
+            });
         }
     }
 
@@ -197,7 +223,10 @@ impl Authority {
         let wants = |_: &Viewer| seat.camera.wish.unwrap_or(!self.record(slot).bot);
         let viewer = self.viewer(slot).ok().filter(wants);
         let target = viewer.and_then(|viewer| {
-            let kept = seat.camera.target.filter(|target| self.check_target(viewer, *target).is_ok());
+            let kept = seat
+                .camera
+                .target
+                .filter(|target| self.check_target(viewer, *target).is_ok());
             kept.or_else(|| self.any_target(slot, viewer))
         });
         match viewer {
@@ -208,7 +237,12 @@ impl Authority {
     }
 
     /// A player has changed. The sides are those on which they were and are alive.
-    pub(super) fn review_cameras(&mut self, slot: Slot, lived_on: Option<usize>, lives_on: Option<usize>) {
+    pub(super) fn review_cameras(
+        &mut self,
+        slot: Slot,
+        lived_on: Option<usize>,
+        lives_on: Option<usize>,
+    ) {
         if lived_on != lives_on {
             let camera = &mut self.seats[slot].camera;
             camera.wish = None;

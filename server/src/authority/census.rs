@@ -54,9 +54,16 @@ impl Census {
     fn count(&mut self, roster: &Roster, seats: &Seats, slot: Slot, adding: bool) -> Option<usize> {
         let (record, seat) = (roster.at(slot)?, &seats[slot]);
         let step = |count: &mut u32| *count = if adding { *count + 1 } else { *count - 1 };
-        let occupancy =
-            if seat.kept.is_spectator_seat { &mut self.spectator_seats } else { &mut self.ordinary_seats };
-        step(if record.is_connected() { &mut occupancy.connected } else { &mut occupancy.held });
+        let occupancy = if seat.kept.is_spectator_seat {
+            &mut self.spectator_seats
+        } else {
+            &mut self.ordinary_seats
+        };
+        step(if record.is_connected() {
+            &mut occupancy.connected
+        } else {
+            &mut occupancy.held
+        });
         if record.bot {
             step(&mut self.bots);
         }
@@ -69,7 +76,11 @@ impl Census {
             };
         }
         let list = |list: &mut BTreeMap<Order, Slot>| {
-            if adding { list.insert(seat.order, slot) } else { list.remove(&seat.order) }
+            if adding {
+                list.insert(seat.order, slot)
+            } else {
+                list.remove(&seat.order)
+            }
         };
         if record.team.is_spectator() && record.is_connected() && seat.kept.is_unplaced() {
             list(&mut self.surplus_spectators);
@@ -84,6 +95,9 @@ impl Census {
                 self.parties.remove(party);
             }
         }
-        record.alive.then(|| list(&mut self.living[side])).map(|_| side)
+        record
+            .alive
+            .then(|| list(&mut self.living[side]))
+            .map(|_| side)
     }
 }

@@ -23,7 +23,11 @@ impl Authority {
     }
 
     /// Sets a player's class, or clears it with `None`.
-    pub fn set_class<'a>(&mut self, key: &str, class: impl Into<Option<&'a str>>) -> Result<(), Refusal> {
+    pub fn set_class<'a>(
+        &mut self,
+        key: &str,
+        class: impl Into<Option<&'a str>>,
+    ) -> Result<(), Refusal> {
         self.set(self.find(key)?, Edit::Class(label(class.into())?))
     }
 
@@ -37,7 +41,11 @@ impl Authority {
     }
 
     /// Sets a player's party, or clears it with `None`. It moves nobody.
-    pub fn set_party<'a>(&mut self, key: &str, party: impl Into<Option<&'a str>>) -> Result<(), Refusal> {
+    pub fn set_party<'a>(
+        &mut self,
+        key: &str,
+        party: impl Into<Option<&'a str>>,
+    ) -> Result<(), Refusal> {
         let (slot, edit) = (self.find(key)?, Edit::Party(label(party.into())?));
         self.recounting(slot, |authority| authority.set(slot, edit))
     }
@@ -50,13 +58,20 @@ impl Authority {
     /// Adds to a player's score, or takes from it.
     pub fn add_score(&mut self, key: &str, points: i64) -> Result<(), Refusal> {
         let slot = self.find(key)?;
-        self.set(slot, Edit::Score(self.record(slot).score.saturating_add(points)))
+        self.set(
+            slot,
+            Edit::Score(self.record(slot).score.saturating_add(points)),
+        )
     }
 
     /// Brings a player to life and counts a spawn, or kills them and counts a death. A held seat and
     /// a spectator cannot be alive.
     pub fn set_alive(&mut self, key: &str, alive: bool) -> Result<(), Refusal> {
-        let slot = if alive { self.find_connected(key)? } else { self.find(key)? };
+        let slot = if alive {
+            self.find_connected(key)?
+        } else {
+            self.find(key)?
+        };
         let record = self.record(slot);
         let counter = match (record.alive, alive) {
             (false, true) if record.team.is_spectator() => return Err(Refusal::Spectating),
@@ -67,7 +82,9 @@ impl Authority {
             (true, false) => Edit::Deaths(record.deaths.saturating_add(1)),
             _ => return Ok(()),
         };
-        self.recounting(slot, |authority| authority.edit(slot, [Edit::Alive(alive), counter]));
+        self.recounting(slot, |authority| {
+            authority.edit(slot, [Edit::Alive(alive), counter])
+        });
         Ok(())
     }
 
@@ -79,7 +96,10 @@ impl Authority {
     /// Takes everybody out of the world without a death, as between rounds.
     pub fn despawn_all(&mut self) {
         self.together(|authority| {
-            authority.all_slots().into_iter().for_each(|slot| authority.leave_world(slot))
+            authority
+                .all_slots()
+                .into_iter()
+                .for_each(|slot| authority.leave_world(slot))
         });
     }
 
@@ -96,7 +116,9 @@ impl Authority {
 
     /// Sets everybody's spawns, deaths and score to 0, as after a warm-up.
     pub fn reset_all_counters(&mut self) {
-        self.all_slots().into_iter().for_each(|slot| self.reset(slot));
+        self.all_slots()
+            .into_iter()
+            .for_each(|slot| self.reset(slot));
     }
 
     fn reset(&mut self, slot: Slot) {
@@ -109,7 +131,12 @@ impl Authority {
 
     /// Sets a metadata field. It keeps its audience, so that an update never makes a private field
     /// public; a new field is for everybody.
-    pub fn set_meta(&mut self, key: &str, field: &str, value: impl Into<Value>) -> Result<(), Refusal> {
+    pub fn set_meta(
+        &mut self,
+        key: &str,
+        field: &str,
+        value: impl Into<Value>,
+    ) -> Result<(), Refusal> {
         self.write_meta(self.find(key)?, field, value.into(), None)
     }
 
@@ -206,7 +233,9 @@ impl Authority {
 }
 
 fn label(text: Option<&str>) -> Result<Option<Label>, Refusal> {
-    text.filter(|text| !text.is_empty()).map(Label::new).transpose()
+    text.filter(|text| !text.is_empty())
+        .map(Label::new)
+        .transpose()
 }
 
 fn entry_for(
@@ -219,9 +248,19 @@ fn entry_for(
     let (name, old_audience) = match meta.entry(field) {
         Some((name, old)) => (name.clone(), old.audience),
         None => {
-            limits::check("metadata fields", meta.iter().len() + 1, limits::META_FIELDS)?;
+            limits::check(
+                "metadata fields",
+                meta.iter().len() + 1,
+                limits::META_FIELDS,
+            )?;
             (Label::new(field)?, Audience::Everybody)
         }
     };
-    Ok((name, Entry { value, audience: audience.unwrap_or(old_audience) }))
+    Ok((
+        name,
+        Entry {
+            value,
+            audience: audience.unwrap_or(old_audience),
+        },
+    ))
 }

@@ -34,7 +34,11 @@ pub enum Verdict {
 impl Verdict {
     /// [`Verdict::Block`] if the condition holds.
     pub fn block_if(condition: bool) -> Self {
-        if condition { Self::Block } else { Self::NoOpinion }
+        if condition {
+            Self::Block
+        } else {
+            Self::NoOpinion
+        }
     }
 }
 
@@ -83,7 +87,10 @@ impl Gates {
                 judge: Box::new(team_rule),
             }]
         };
-        Self { chains: [chain(), chain()], added: 0 }
+        Self {
+            chains: [chain(), chain()],
+            added: 0,
+        }
     }
 }
 
@@ -91,7 +98,10 @@ fn team_rule(hit: &Hit) -> Verdict {
     let is_friendly = hit.sides[0]
         .zip(hit.sides[1])
         .is_some_and(|(a, b)| a.id == b.id && a.id.is_playing() && !a.friendly_fire);
-    let is_own = hit.attacker.key().is_some_and(|key| hit.victim.key() == Some(key));
+    let is_own = hit
+        .attacker
+        .key()
+        .is_some_and(|key| hit.victim.key() == Some(key));
     Verdict::block_if(is_friendly && !is_own)
 }
 
@@ -110,7 +120,13 @@ impl Authority {
     ) -> bool {
         let (attacker, victim) = (attacker.into(), victim.into());
         let sides = [self.roster.team_of(attacker), self.roster.team_of(victim)];
-        let hit = Hit { attacker, victim, roster: &self.roster, context, sides };
+        let hit = Hit {
+            attacker,
+            victim,
+            roster: &self.roster,
+            context,
+            sides,
+        };
         !sides.iter().flatten().any(|team| team.id.is_spectator())
             && self.gates.chains[gate as usize]
                 .iter()
@@ -118,7 +134,11 @@ impl Authority {
     }
 
     /// [`Self::allows`] for weapon damage without a context.
-    pub fn can_damage<'a>(&self, attacker: impl Into<Subject<'a>>, victim: impl Into<Subject<'a>>) -> bool {
+    pub fn can_damage<'a>(
+        &self,
+        attacker: impl Into<Subject<'a>>,
+        victim: impl Into<Subject<'a>>,
+    ) -> bool {
         self.allows(Gate::Weapon, attacker, victim, &())
     }
 
@@ -139,14 +159,27 @@ impl Authority {
         judge: impl Fn(&Hit) -> Verdict + Send + Sync + 'static,
     ) -> HandlerId {
         self.gates.added += 1;
-        let (id, chain) = (HandlerId(self.gates.added), &mut self.gates.chains[gate as usize]);
+        let (id, chain) = (
+            HandlerId(self.gates.added),
+            &mut self.gates.chains[gate as usize],
+        );
         let at = chain.partition_point(|handler| handler.priority <= priority);
-        chain.insert(at, Handler { id, priority, judge: Box::new(judge) });
+        chain.insert(
+            at,
+            Handler {
+                id,
+                priority,
+                judge: Box::new(judge),
+            },
+        );
         id
     }
 
     /// Takes a handler off a gate, and says whether it was on it.
     pub fn remove_handler(&mut self, gate: Gate, id: HandlerId) -> bool {
-        self.gates.chains[gate as usize].extract_if(.., |handler| handler.id == id).count() > 0
+        self.gates.chains[gate as usize]
+            .extract_if(.., |handler| handler.id == id)
+            .count()
+            > 0
     }
 }

@@ -48,17 +48,31 @@ impl Journal {
             (Change::MatchMeta(_), _) => return,
             (Change::Remove(slot, _), _) => drop(self.rows.remove(slot)),
             (Change::Team(slot, ..), Event::TeamChanged { from, .. }) => {
-                self.rows.entry(*slot).or_default().team_before.get_or_insert_with(|| from.clone());
+                self.rows
+                    .entry(*slot)
+                    .or_default()
+                    .team_before
+                    .get_or_insert_with(|| from.clone());
             }
             _ => {}
         }
-        push_within(&mut self.changes, change, limits::CHANGES_PER_TICK, &mut self.overflowed);
+        push_within(
+            &mut self.changes,
+            change,
+            limits::CHANGES_PER_TICK,
+            &mut self.overflowed,
+        );
     }
 
     pub fn note_field(&mut self, slot: Slot, field: &Field, audience_before: Option<Audience>) {
         let fields = &mut self.rows.entry(slot).or_default().fields;
         if fields.iter().all(|(marked, _)| marked != field) {
-            push_within(fields, (field.clone(), audience_before), FIELDS_OF_ONE, &mut self.overflowed);
+            push_within(
+                fields,
+                (field.clone(), audience_before),
+                FIELDS_OF_ONE,
+                &mut self.overflowed,
+            );
         }
     }
 
@@ -75,5 +89,9 @@ impl Journal {
 }
 
 fn push_within<T>(list: &mut Vec<T>, item: T, limit: usize, overflowed: &mut bool) {
-    if list.len() < limit { list.push(item) } else { *overflowed = true }
+    if list.len() < limit {
+        list.push(item)
+    } else {
+        *overflowed = true
+    }
 }

@@ -148,13 +148,19 @@ impl Authority {
     }
 
     fn find(&self, key: &str) -> Result<Slot, Refusal> {
-        self.roster.slot_of(key).ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
+        self.roster
+            .slot_of(key)
+            .ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
     }
 
     /// As [`Self::find`], for what only somebody who is there can do.
     fn find_connected(&self, key: &str) -> Result<Slot, Refusal> {
         let slot = self.find(key)?;
-        if self.record(slot).is_connected() { Ok(slot) } else { Err(Refusal::SeatHeld) }
+        if self.record(slot).is_connected() {
+            Ok(slot)
+        } else {
+            Err(Refusal::SeatHeld)
+        }
     }
 
     fn record(&self, slot: Slot) -> &Record {
@@ -190,7 +196,9 @@ impl Authority {
         };
         if let Some(event) = self.roster.edit(slot, edits).expect(SOUND) {
             if let (Some(journal), Event::Changed { fields, .. }) = (&mut self.journal, &event) {
-                fields.iter().for_each(|field| journal.note_field(slot, field, audience_before));
+                fields
+                    .iter()
+                    .for_each(|field| journal.note_field(slot, field, audience_before));
             }
             self.revision += 1;
             self.emit(event);

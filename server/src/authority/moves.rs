@@ -82,20 +82,35 @@ pub struct Obstacle {
 impl BalanceMove {
     /// A sentence that names the player, both sides, how far apart they were, and why that player.
     pub fn explain(&self) -> String {
-        let Self { name, key, from, to, apart, .. } = self;
+        let Self {
+            name,
+            key,
+            from,
+            to,
+            apart,
+            ..
+        } = self;
         let (counted, why) = match self.pick {
             Pick::Bot => ("", "bots move first"),
             Pick::NoPartyMate => ("", "they had no party mate on that side"),
             Pick::NotMovedBefore => ("", "they had not been moved before"),
             Pick::Victim(Victim::Newest) => ("", "they were the newest who could move"),
             Pick::Victim(Victim::Oldest) => ("", "they were the oldest who could move"),
-            Pick::Victim(Victim::LowestScore) => ("", "they had the lowest score of those who could move"),
+            Pick::Victim(Victim::LowestScore) => {
+                ("", "they had the lowest score of those who could move")
+            }
             Pick::Victim(Victim::Random) => ("", "they were picked at random"),
-            Pick::Person => (" people", "they change places with a bot to spread the people"),
+            Pick::Person => (
+                " people",
+                "they change places with a bot to spread the people",
+            ),
             Pick::BotInReturn => (" people", "this bot changes places with a person"),
             Pick::Dealt => ("", "the sides were dealt afresh by score"),
         };
-        let fullness = match self.sides.map(|side| side.capacity.map(|capacity| (side.members, capacity))) {
+        let fullness = match self
+            .sides
+            .map(|side| side.capacity.map(|capacity| (side.members, capacity)))
+        {
             [Some((a, a_takes)), Some((b, b_takes))] => {
                 format!(" ({a} of {a_takes} against {b} of {b_takes})")
             }
@@ -110,7 +125,14 @@ impl BalanceMove {
 
 impl fmt::Display for BlockedMove {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { from, to, obstacle: Obstacle { alive, held } } = self;
-        write!(f, "Nobody could move from {from} to {to}: {alive} alive and {held} held.")
+        let Self {
+            from,
+            to,
+            obstacle: Obstacle { alive, held },
+        } = self;
+        write!(
+            f,
+            "Nobody could move from {from} to {to}: {alive} alive and {held} held."
+        )
     }
 }

@@ -19,7 +19,11 @@ impl Subscriber {
             }
         }
         let Some(event) = event else { return true };
-        let sent = if self.missed == 0 { self.sender.try_send(event.clone()).is_ok() } else { false };
+        let sent = if self.missed == 0 {
+            self.sender.try_send(event.clone()).is_ok()
+        } else {
+            false
+        };
         self.missed += u64::from(!sent);
         true
     }
@@ -33,18 +37,21 @@ pub(super) struct Outlet {
 
 impl Outlet {
     pub fn subscribe(&mut self, capacity: usize) -> Receiver<Event> {
-        let (sender, receiver) = crossbeam_channel::bounded(capacity.clamp(1, limits::QUEUED_EVENTS));
+        let (sender, receiver) =
+            crossbeam_channel::bounded(capacity.clamp(1, limits::QUEUED_EVENTS));
         self.subscribers.push(Subscriber { sender, missed: 0 });
         receiver
     }
 
     pub fn emit(&mut self, event: Event) {
-        self.subscribers.retain_mut(|subscriber| subscriber.offer(Some(&event)));
+        self.subscribers
+            .retain_mut(|subscriber| subscriber.offer(Some(&event)));
         self.queue.push(event);
     }
 
     /// Tells those who have caught up what they missed, even if nothing else happens.
     pub fn report_missed(&mut self) {
-        self.subscribers.retain_mut(|subscriber| subscriber.offer(None));
+        self.subscribers
+            .retain_mut(|subscriber| subscriber.offer(None));
     }
 }

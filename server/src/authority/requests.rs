@@ -48,19 +48,38 @@ impl Authority {
     fn open_ask(&mut self, slot: Slot, value: Ask) -> Result<RequestId, Refusal> {
         value.check_size()?;
         let seat = &mut self.seats[slot];
-        limits::check("requests that wait for an answer", seat.open_asks + 1, limits::OPEN_REQUESTS)?;
+        limits::check(
+            "requests that wait for an answer",
+            seat.open_asks + 1,
+            limits::OPEN_REQUESTS,
+        )?;
         seat.open_asks += 1;
         self.asks.asked_so_far += 1;
         let id = RequestId(self.asks.asked_so_far);
         let overdue_at = self.tick + self.settings.ticks(limits::ANSWER_TIME.as_secs_f64());
-        self.asks.open.insert(id, OpenAsk { asker: (slot, seat.order), overdue_at });
-        self.emit(Event::Asked { id, key: self.record(slot).key.clone(), value });
+        self.asks.open.insert(
+            id,
+            OpenAsk {
+                asker: (slot, seat.order),
+                overdue_at,
+            },
+        );
+        self.emit(Event::Asked {
+            id,
+            key: self.record(slot).key.clone(),
+            value,
+        });
         Ok(id)
     }
 
     /// An ask stays open when its player goes, so that answering it is no error in the game's loop.
     fn close_ask(&mut self, id: RequestId, refusal: Option<Refusal>) -> Result<(), Refusal> {
-        let (slot, order) = self.asks.open.remove(&id).ok_or(Refusal::UnknownRequest)?.asker;
+        let (slot, order) = self
+            .asks
+            .open
+            .remove(&id)
+            .ok_or(Refusal::UnknownRequest)?
+            .asker;
         let seat = &mut self.seats[slot];
         seat.open_asks -= usize::from(seat.order == order);
         if let Some(journal) = &mut self.journal {
@@ -71,10 +90,14 @@ impl Authority {
     }
 
     pub(super) fn refuse_overdue_asks(&mut self) {
-        while let Some((&id, _)) =
-            self.asks.open.first_key_value().filter(|(_, ask)| ask.overdue_at <= self.tick)
+        while let Some((&id, _)) = self
+            .asks
+            .open
+            .first_key_value()
+            .filter(|(_, ask)| ask.overdue_at <= self.tick)
         {
-            self.close_ask(id, Some(Refusal::Unanswered)).expect("it is open");
+            self.close_ask(id, Some(Refusal::Unanswered))
+                .expect("it is open");
         }
     }
 }

@@ -18,14 +18,19 @@ impl Authority {
         self.change(Change::Round(round));
         self.together(|authority| {
             authority.review_all_cameras();
-            std::mem::take(&mut authority.spectated).keys().for_each(|key| authority.assign_late(key));
+            std::mem::take(&mut authority.spectated)
+                .keys()
+                .for_each(|key| authority.assign_late(key));
             if round == Round::Over && authority.settings.policy.autobalance {
                 report = authority.rebalance(authority.tick);
             }
         });
         if round == Round::Live {
-            self.spectated
-                .extend(self.roster.members(TeamId::SPECTATOR).map(|record| (record.key.clone(), ())));
+            self.spectated.extend(
+                self.roster
+                    .members(TeamId::SPECTATOR)
+                    .map(|record| (record.key.clone(), ())),
+            );
         }
         report
     }
@@ -36,8 +41,11 @@ impl Authority {
             self.record(*slot).team == TeamId::UNASSIGNED && self.seats[*slot].kept.is_unplaced()
         };
         if let Some(slot) = self.roster.slot_of(key).filter(is_waiting)
-            && let Ok(side) =
-                self.first_side(key, self.seats[slot].wanted_side.clone(), self.record(slot).party.as_ref())
+            && let Ok(side) = self.first_side(
+                key,
+                self.seats[slot].wanted_side.clone(),
+                self.record(slot).party.as_ref(),
+            )
         {
             self.move_to(slot, side, TeamReason::Assigned);
         }
@@ -46,7 +54,8 @@ impl Authority {
     pub(super) fn note_spectator(&mut self, slot: Slot) {
         if self.roster.round() == Round::Live {
             if self.spectated.len() >= REMEMBERED_SPECTATORS {
-                self.spectated.retain(|key, ()| self.roster.get(key).is_some());
+                self.spectated
+                    .retain(|key, ()| self.roster.get(key).is_some());
             }
             self.spectated.insert(self.record(slot).key.clone(), ());
         }

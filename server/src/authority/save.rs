@@ -11,7 +11,10 @@ use super::admission::Door;
 use super::seats::Kept;
 use crate::{Settings, SettingsError};
 
-const FORMAT: Format = Format { magic: b"MUSTERST", version: 1 };
+const FORMAT: Format = Format {
+    magic: b"MUSTERST",
+    version: 1,
+};
 
 /// Why saved bytes do not give a match.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
@@ -65,7 +68,11 @@ impl Authority {
             tick_rate: self.settings.tick_rate,
             window: self.end_of_window().since(self.tick),
             roster: &wire::encode_roster(&self.roster, |_| true),
-            seats: self.roster.slots().map(|(slot, _)| self.seats[slot].kept.clone()).collect(),
+            seats: self
+                .roster
+                .slots()
+                .map(|(slot, _)| self.seats[slot].kept.clone())
+                .collect(),
             door: &self.door,
             spectated: self.spectated.keys().cloned().collect(),
             tickets,
@@ -102,15 +109,27 @@ impl Authority {
     fn resume(&mut self, saved: Saved<Door>, roster: &Roster) {
         let (now, rate) = (saved.tick, self.settings.tick_rate);
         // A countdown keeps its seconds if the tick rate has changed.
-        let rescale = |ticks: u64| ticks.saturating_mul(rate.into()).div_ceil(saved.tick_rate.into());
+        let rescale = |ticks: u64| {
+            ticks
+                .saturating_mul(rate.into())
+                .div_ceil(saved.tick_rate.into())
+        };
         self.tick = now;
         self.door = saved.door;
-        self.door.reservations.values_mut().for_each(|until| *until = now + rescale(until.since(now)));
-        self.spectated.extend(saved.spectated.into_iter().map(|key| (key, ())));
+        self.door
+            .reservations
+            .values_mut()
+            .for_each(|until| *until = now + rescale(until.since(now)));
+        self.spectated
+            .extend(saved.spectated.into_iter().map(|key| (key, ())));
 
         self.change(Change::Round(roster.round()));
         self.change(Change::MatchMeta(
-            roster.meta().iter().map(|(name, entry)| (name.clone(), Some(entry.clone()))).collect(),
+            roster
+                .meta()
+                .iter()
+                .map(|(name, entry)| (name.clone(), Some(entry.clone())))
+                .collect(),
         ));
         for (object, team) in roster.objects() {
             self.change(Change::Object(object, self.team_id(team).ok()));
@@ -119,15 +138,21 @@ impl Authority {
         let unique_names = std::mem::replace(&mut self.settings.roster.unique_names, false);
         for (record, mut kept) in roster.iter().zip(saved.seats) {
             let mut record: Record = record.clone();
-            record.team = self.team_id(&record.team).unwrap_or_else(|_| TeamId::unassigned());
+            record.team = self
+                .team_id(&record.team)
+                .unwrap_or_else(|_| TeamId::unassigned());
             record.held_until = match record.held_until {
                 Some(until) => Some(now + rescale(until.since(now))),
-                None => (!record.bot).then(|| self.end_of_window().max(now + rescale(saved.window))),
+                None => {
+                    (!record.bot).then(|| self.end_of_window().max(now + rescale(saved.window)))
+                }
             };
             (record.peer, record.alive) = (None, record.alive && record.is_connected());
-            kept.last_side.take_if(|side| self.roster.teams().playing_position(side).is_none());
-            kept.cooldown_from =
-                kept.cooldown_from.map(|from| Tick(now.0.saturating_sub(rescale(now.since(from)))));
+            kept.last_side
+                .take_if(|side| self.roster.teams().playing_position(side).is_none());
+            kept.cooldown_from = kept
+                .cooldown_from
+                .map(|from| Tick(now.0.saturating_sub(rescale(now.since(from)))));
             self.add_record(record, kept);
         }
         self.settings.roster.unique_names = unique_names;
@@ -139,6 +164,9 @@ impl Authority {
     pub(crate) fn has_countdown(&self) -> bool {
         !self.census.expiries.is_empty()
             || !self.door.reservations.is_empty()
-            || self.roster.slots().any(|(slot, _)| self.cooldown_left(slot) > 0)
+            || self
+                .roster
+                .slots()
+                .any(|(slot, _)| self.cooldown_left(slot) > 0)
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
-use muster_shared::{Change, Key, PeerId, Record, Refusal, Removal, Slot, TeamId, TeamReason, Tick, limits};
+use muster_shared::{
+    Change, Key, PeerId, Record, Refusal, Removal, Slot, TeamId, TeamReason, Tick, limits,
+};
 use serde::{Deserialize, Serialize};
 
 use super::cameras::Camera;
@@ -60,7 +62,11 @@ impl Seats {
             Slot(self.seats.len() as u16 - 1)
         });
         self.taken_so_far += 1;
-        self[slot] = Seat { order: self.taken_so_far, kept, ..Seat::default() };
+        self[slot] = Seat {
+            order: self.taken_so_far,
+            kept,
+            ..Seat::default()
+        };
         slot
     }
 }
@@ -87,7 +93,10 @@ impl Authority {
     pub(super) fn seat(&mut self, join: &Join) -> Result<Slot, Refusal> {
         let (key, party, wanted) = join.ids()?;
         self.door.check_not_banned(&key)?;
-        if join.peer.is_some_and(|peer| self.roster.by_peer(peer).is_some()) {
+        if join
+            .peer
+            .is_some_and(|peer| self.roster.by_peer(peer).is_some())
+        {
             return Err(Refusal::AlreadyJoined);
         }
         if let Some(slot) = self.roster.slot_of(&key) {
@@ -100,12 +109,19 @@ impl Authority {
         let is_spectator_seat = self.check_newcomer(join, side.is_spectator())?;
         let mut record = Record::new(key);
         record.name = names::clean(&join.name, self.settings.roster.max_name_length);
-        (record.peer, record.party, record.bot, record.joined_tick) = (join.peer, party, join.bot, self.tick);
+        (record.peer, record.party, record.bot, record.joined_tick) =
+            (join.peer, party, join.bot, self.tick);
         self.check_weight(self.roster.weight() + record.weight() + Names::SUFFIX_BYTES)?;
         self.ask_gate(join)?;
 
         self.door.cancel_reservation(&record.key);
-        let slot = self.add_record(record, Kept { is_spectator_seat, ..Kept::default() });
+        let slot = self.add_record(
+            record,
+            Kept {
+                is_spectator_seat,
+                ..Kept::default()
+            },
+        );
         self.seats[slot].wanted_side = wanted.filter(TeamId::is_playing);
         self.move_to(slot, side, TeamReason::Assigned);
         Ok(slot)
@@ -155,11 +171,18 @@ impl Authority {
     }
 
     pub(super) fn end_of_window(&self) -> Tick {
-        self.tick + self.settings.ticks(self.settings.roster.reconnect_window_sec)
+        self.tick
+            + self
+                .settings
+                .ticks(self.settings.roster.reconnect_window_sec)
     }
 
     pub(super) fn expire_seats(&mut self) {
-        while let Some(&(_, _, slot)) = self.census.expiries.first().filter(|(until, ..)| *until <= self.tick)
+        while let Some(&(_, _, slot)) = self
+            .census
+            .expiries
+            .first()
+            .filter(|(until, ..)| *until <= self.tick)
         {
             self.unseat(slot, Removal::SeatExpired, Refusal::SeatExpired);
         }
@@ -177,7 +200,13 @@ impl Authority {
         check_reason(reason)?;
         let slot = self.find(key)?;
         self.door.remember_kick(self.seats[slot].kept.pass, reason);
-        self.unseat(slot, Removal::Kicked, Refusal::Kicked { reason: reason.into() });
+        self.unseat(
+            slot,
+            Removal::Kicked,
+            Refusal::Kicked {
+                reason: reason.into(),
+            },
+        );
         Ok(())
     }
 
@@ -187,7 +216,13 @@ impl Authority {
         self.door.ban(Key::new(key)?, reason)?;
         self.revision += 1;
         if let Some(slot) = self.roster.slot_of(key) {
-            self.unseat(slot, Removal::Banned, Refusal::Banned { reason: reason.into() });
+            self.unseat(
+                slot,
+                Removal::Banned,
+                Refusal::Banned {
+                    reason: reason.into(),
+                },
+            );
         }
         Ok(())
     }

@@ -33,7 +33,10 @@ impl Authority {
         let (key, team) = (record.key.clone(), record.team.clone());
         let pose = self.pick_point(team).map(|point| {
             let point = &self.settings.spawn.points[point];
-            Pose::new(point.position + self.settings.spawn.offset, point.rotation.normalize())
+            Pose::new(
+                point.position + self.settings.spawn.offset,
+                point.rotation.normalize(),
+            )
         });
         self.emit(Event::Spawned { key, pose });
         Ok(pose)
@@ -42,21 +45,30 @@ impl Authority {
     /// Switches every point of a group on or off, and says how many there are.
     pub fn set_spawns_active(&mut self, group: &str, active: bool) -> usize {
         self.spawns.note_new_points();
-        let points =
-            self.settings.spawn.points.iter_mut().filter(|point| point.group.as_deref() == Some(group));
+        let points = self
+            .settings
+            .spawn
+            .points
+            .iter_mut()
+            .filter(|point| point.group.as_deref() == Some(group));
         points.map(|point| point.active = active).count()
     }
 
     fn pick_point(&mut self, team: TeamId) -> Option<usize> {
         if self.spawns.tick != self.tick {
-            self.spawns = Spawns { tick: self.tick, ..Spawns::default() };
+            self.spawns = Spawns {
+                tick: self.tick,
+                ..Spawns::default()
+            };
         }
         let mut free = self.spawns.free.remove(&team).unwrap_or_default();
         if free.is_empty() {
             let points = self.settings.spawn.points.iter().enumerate();
-            let active =
-                points.filter(|(_, point)| point.active && team == *point.team).map(|(index, _)| index);
-            let (used, unused): (Vec<_>, Vec<_>) = active.partition(|index| self.spawns.used.contains(index));
+            let active = points
+                .filter(|(_, point)| point.active && team == *point.team)
+                .map(|(index, _)| index);
+            let (used, unused): (Vec<_>, Vec<_>) =
+                active.partition(|index| self.spawns.used.contains(index));
             free = if unused.is_empty() { used } else { unused };
         }
         let point = (!free.is_empty()).then(|| free.swap_remove(self.random_below(free.len())))?;

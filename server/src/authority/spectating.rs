@@ -23,15 +23,24 @@ impl Authority {
 
     /// Everybody whom a viewer may watch, in join order.
     pub fn watchable(&self, viewer: &str) -> impl Iterator<Item = &Key> {
-        let viewer = self.roster.slot_of(viewer).and_then(|slot| self.viewer(slot).ok());
+        let viewer = self
+            .roster
+            .slot_of(viewer)
+            .and_then(|slot| self.viewer(slot).ok());
         let permitted = move |(slot, _): &(Slot, &Record)| {
             viewer.is_some_and(|viewer| self.check_target(viewer, *slot).is_ok())
         };
-        self.roster.slots().filter(permitted).map(|(_, record)| &record.key)
+        self.roster
+            .slots()
+            .filter(permitted)
+            .map(|(_, record)| &record.key)
     }
 
     pub(super) fn viewer(&self, slot: Slot) -> Result<Viewer, WatchRefusal> {
-        let record = self.roster.at(slot).filter(|record| record.is_connected() && !record.alive);
+        let record = self
+            .roster
+            .at(slot)
+            .filter(|record| record.is_connected() && !record.alive);
         let team = &record.ok_or(WatchRefusal::NotAViewer)?.team;
         match self.roster.teams().playing_position(team) {
             Some(side) => Ok(Viewer::Dead(side)),

@@ -17,7 +17,11 @@ impl Authority {
             Ok(team) if team == self.record(slot).team => {}
             _ => {
                 let kept = &self.seats[slot].kept;
-                self.switch(slot, team, kept.is_benched || kept.last_side.as_deref() != Some(team))?;
+                self.switch(
+                    slot,
+                    team,
+                    kept.is_benched || kept.last_side.as_deref() != Some(team),
+                )?;
             }
         }
         Ok(())
@@ -37,7 +41,8 @@ impl Authority {
             return Ok(());
         }
         let kept = &self.seats[slot].kept;
-        let is_choice = kept.is_benched || (kept.last_side.is_none() && !self.settings.policy.auto_assign);
+        let is_choice =
+            kept.is_benched || (kept.last_side.is_none() && !self.settings.policy.auto_assign);
         let takes_them = |team: &TeamId| {
             !self.settings.policy.auto_assign
                 || !matches!(
@@ -46,7 +51,15 @@ impl Authority {
                 )
         };
         let emptiest = || self.side_id(balance::emptiest(&self.roster.counts()).unwrap_or(0));
-        self.switch(slot, &kept.last_side.clone().filter(takes_them).unwrap_or_else(emptiest), is_choice)
+        self.switch(
+            slot,
+            &kept
+                .last_side
+                .clone()
+                .filter(takes_them)
+                .unwrap_or_else(emptiest),
+            is_choice,
+        )
     }
 
     fn stand_aside(&mut self, slot: Slot, team: TeamId) {
@@ -63,32 +76,62 @@ impl Authority {
     }
 
     fn switch(&mut self, slot: Slot, team: &str, is_choice: bool) -> Result<(), Refusal> {
-        let team = self.check_switch(slot, team, is_choice).inspect_err(|refusal| {
-            self.emit(Event::SwitchRefused { key: self.record(slot).key.clone(), refusal: refusal.clone() });
-        })?;
+        let team = self
+            .check_switch(slot, team, is_choice)
+            .inspect_err(|refusal| {
+                self.emit(Event::SwitchRefused {
+                    key: self.record(slot).key.clone(),
+                    refusal: refusal.clone(),
+                });
+            })?;
         let is_first = self.seats[slot].kept.last_side.is_none();
-        if self.seats[slot].kept.last_side.as_ref().is_some_and(|last| *last != team) {
+        if self.seats[slot]
+            .kept
+            .last_side
+            .as_ref()
+            .is_some_and(|last| *last != team)
+        {
             self.start_cooldown(slot);
         }
-        self.move_to(slot, team, if is_first { TeamReason::Chosen } else { TeamReason::Switched });
+        self.move_to(
+            slot,
+            team,
+            if is_first {
+                TeamReason::Chosen
+            } else {
+                TeamReason::Switched
+            },
+        );
         Ok(())
     }
 
     /// For somebody who stood aside, going back to their own side or to whichever the server picks is no
     /// choice: the two settings that forbid choosing must not strand a spectator.
     fn check_switch(&self, slot: Slot, team: &str, is_choice: bool) -> Result<TeamId, Refusal> {
-        let (record, kept, policy) = (self.record(slot), &self.seats[slot].kept, &self.settings.policy);
+        let (record, kept, policy) = (
+            self.record(slot),
+            &self.seats[slot].kept,
+            &self.settings.policy,
+        );
         let refuse_if = |holds: bool, refusal| if holds { Err(refusal) } else { Ok(()) };
         let position = |team: &str| self.roster.teams().playing_position(team);
         let from = kept.last_side.as_deref().and_then(position);
 
-        refuse_if(is_choice && from.is_some() && !policy.allow_switch, Refusal::SwitchingOff)?;
+        refuse_if(
+            is_choice && from.is_some() && !policy.allow_switch,
+            Refusal::SwitchingOff,
+        )?;
         refuse_if(is_choice && !policy.allow_choice, Refusal::ChoiceOff)?;
         let to = position(team).ok_or_else(|| Refusal::UnknownTeam { team: team.into() })?;
         let is_locked = policy.lock_when_live && self.roster.round() == Round::Live;
-        refuse_if(is_locked || self.spectated.contains_key(&record.key), Refusal::RoundLive)?;
+        refuse_if(
+            is_locked || self.spectated.contains_key(&record.key),
+            Refusal::RoundLive,
+        )?;
         refuse_if(record.alive && !policy.switch_while_alive, Refusal::Alive)?;
-        let seconds_left = self.cooldown_left(slot).div_ceil(self.settings.tick_rate.into());
+        let seconds_left = self
+            .cooldown_left(slot)
+            .div_ceil(self.settings.tick_rate.into());
         refuse_if(seconds_left > 0, Refusal::Cooldown { seconds_left })?;
         if kept.is_spectator_seat {
             self.check_ordinary_seat_free(&record.key)?;
@@ -99,9 +142,21 @@ impl Authority {
             others[side].members -= 1;
         }
         let capacity = others[to].capacity.unwrap_or(u32::MAX);
-        refuse_if(!others[to].has_room(), Refusal::TeamFull { team: team.clone(), capacity })?;
+        refuse_if(
+            !others[to].has_room(),
+            Refusal::TeamFull {
+                team: team.clone(),
+                capacity,
+            },
+        )?;
         let stays_even = balance::may_join(&others, from, to, policy.max_difference);
-        refuse_if(!stays_even, Refusal::Unbalanced { team: team.clone(), members: others[to].members + 1 })?;
+        refuse_if(
+            !stays_even,
+            Refusal::Unbalanced {
+                team: team.clone(),
+                members: others[to].members + 1,
+            },
+        )?;
         Ok(team)
     }
 
@@ -113,7 +168,12 @@ impl Authority {
 
     /// In ticks, by the policy as it is now.
     pub(super) fn cooldown_left(&self, slot: Slot) -> u64 {
-        let length = self.settings.ticks(self.settings.policy.switch_cooldown_sec);
-        self.seats[slot].kept.cooldown_from.map_or(0, |from| (from + length).since(self.tick))
+        let length = self
+            .settings
+            .ticks(self.settings.policy.switch_cooldown_sec);
+        self.seats[slot]
+            .kept
+            .cooldown_from
+            .map_or(0, |from| (from + length).since(self.tick))
     }
 }

@@ -36,7 +36,10 @@ impl Authority {
     /// Puts a whole party on one side as [`Self::force_team`] would, and says how many are in it.
     pub fn force_party(&mut self, party: &str, team: &str) -> Result<usize, Refusal> {
         let team = self.team_id(team)?;
-        let members = self.roster.slots().filter(|(_, record)| record.party.as_deref() == Some(party));
+        let members = self
+            .roster
+            .slots()
+            .filter(|(_, record)| record.party.as_deref() == Some(party));
         let moves: Vec<_> = members.map(|(slot, _)| (slot, team.clone())).collect();
         let size = moves.len();
         self.move_all(moves, TeamReason::Forced);
@@ -50,7 +53,9 @@ impl Authority {
         let mut moves = Vec::new();
         for (slot, record) in self.roster.slots() {
             let last_side = &mut self.seats[slot].kept.last_side;
-            let Some(side) = last_side.as_mut().filter(|side| **side == a || **side == b) else { continue };
+            let Some(side) = last_side.as_mut().filter(|side| **side == a || **side == b) else {
+                continue;
+            };
             *side = if *side == a { b.clone() } else { a.clone() };
             moves.extend(record.team.is_playing().then(|| (slot, side.clone())));
         }
@@ -67,7 +72,11 @@ impl Authority {
     ) -> Result<(), Refusal> {
         let team = team.into().map(|team| self.playing_id(team)).transpose()?;
         let is_new = team.is_some() && self.roster.team_of(object).is_none();
-        limits::check("objects", self.roster.objects().len() + usize::from(is_new), limits::OBJECTS)?;
+        limits::check(
+            "objects",
+            self.roster.objects().len() + usize::from(is_new),
+            limits::OBJECTS,
+        )?;
         self.change(Change::Object(object, team));
         Ok(())
     }
@@ -93,7 +102,9 @@ impl Authority {
 
     pub(super) fn team_id(&self, team: &str) -> Result<TeamId, Refusal> {
         let known = self.roster.teams().get(team);
-        known.map(|team| team.id.clone()).ok_or_else(|| Refusal::UnknownTeam { team: team.into() })
+        known
+            .map(|team| team.id.clone())
+            .ok_or_else(|| Refusal::UnknownTeam { team: team.into() })
     }
 
     fn playing_id(&self, team: &str) -> Result<TeamId, Refusal> {
@@ -123,11 +134,17 @@ impl Authority {
         }
         let counts = self.roster.counts();
         let has_room = |side: &usize| counts[*side].has_room();
-        let keeps_even =
-            |side: &usize| balance::may_join(&counts, None, *side, self.settings.policy.max_difference);
-        let named = wanted.and_then(|team| self.roster.teams().playing_position(&team)).filter(has_room);
+        let keeps_even = |side: &usize| {
+            balance::may_join(&counts, None, *side, self.settings.policy.max_difference)
+        };
+        let named = wanted
+            .and_then(|team| self.roster.teams().playing_position(&team))
+            .filter(has_room);
         let automatic = || {
-            let sides = party.and_then(|party| self.census.parties.get(party)).into_iter().flatten();
+            let sides = party
+                .and_then(|party| self.census.parties.get(party))
+                .into_iter()
+                .flatten();
             let with_most = sides.max_by_key(|&(side, members)| (members, std::cmp::Reverse(side)));
             with_most
                 .map(|(side, _)| *side)
@@ -141,22 +158,33 @@ impl Authority {
             .map_or_else(TeamId::unassigned, |side| self.side_id(side)))
     }
 
-    pub(super) fn move_all(&mut self, moves: impl IntoIterator<Item = (Slot, TeamId)>, reason: TeamReason) {
+    pub(super) fn move_all(
+        &mut self,
+        moves: impl IntoIterator<Item = (Slot, TeamId)>,
+        reason: TeamReason,
+    ) {
         self.together(|authority| {
-            moves.into_iter().for_each(|(slot, team)| authority.move_to(slot, team, reason))
+            moves
+                .into_iter()
+                .for_each(|(slot, team)| authority.move_to(slot, team, reason))
         });
     }
 
     /// Every change of side passes here.
     pub(super) fn move_to(&mut self, slot: Slot, team: TeamId, reason: TeamReason) {
         if reason == TeamReason::Forced && !team.is_playing() {
-            self.recounting(slot, |authority| authority.seats[slot].kept.is_benched = true);
+            self.recounting(slot, |authority| {
+                authority.seats[slot].kept.is_benched = true
+            });
             self.revision += 1;
         }
         if self.record(slot).team == team {
             return;
         }
-        let (key, team_index) = (self.record(slot).key.clone(), self.roster.teams().team_index(&team));
+        let (key, team_index) = (
+            self.record(slot).key.clone(),
+            self.roster.teams().team_index(&team),
+        );
         self.together(|authority| {
             if team.is_spectator() {
                 authority.leave_world(slot);

@@ -16,7 +16,9 @@ use super::ledger::Ledger;
 use super::saver::Saver;
 use super::shards::Shards;
 use super::{Host, NOTICES_PER_SECOND, Phase, Storage};
-use crate::{Authority, Issuer, PrivateKey, Replicator, RestoreError, Settings, SettingsError, StateDir};
+use crate::{
+    Authority, Issuer, PrivateKey, Replicator, RestoreError, Settings, SettingsError, StateDir,
+};
 
 /// Why a host cannot start.
 #[derive(Debug, Error)]
@@ -66,17 +68,26 @@ impl HostBuilder {
 
     /// Uses this key, rather than the state directory's or a new one.
     pub fn private_key(self, key: PrivateKey) -> Self {
-        Self { key: Some(key), ..self }
+        Self {
+            key: Some(key),
+            ..self
+        }
     }
 
     /// Keeps the private key and the seats in this directory, so that they survive a restart.
     pub fn state_dir(self, path: impl Into<PathBuf>) -> Self {
-        Self { state_dir: Some(path.into()), ..self }
+        Self {
+            state_dir: Some(path.into()),
+            ..self
+        }
     }
 
     /// Keeps the seats in storage of the game's own. Clients can return only if the key is the same too.
     pub fn storage(self, storage: impl Storage + 'static) -> Self {
-        Self { storage: Some(Box::new(storage)), ..self }
+        Self {
+            storage: Some(Box::new(storage)),
+            ..self
+        }
     }
 
     /// Starts a new match, keeping only the bans and the spent tickets of the saved one.
@@ -86,7 +97,10 @@ impl HostBuilder {
 
     /// Carries the game's own renet channels too. Clients must use the same.
     pub fn channels(self, channels: ConnectionConfig) -> Self {
-        Self { channels: Some(channels), ..self }
+        Self {
+            channels: Some(channels),
+            ..self
+        }
     }
 
     /// Runs on something else than the system's UDP, such as the harness's simulated network.
@@ -96,7 +110,15 @@ impl HostBuilder {
 
     /// Restores what was saved, and opens the socket.
     pub fn bind(self) -> Result<Host, HostError> {
-        let Self { settings, mut key, state_dir, mut storage, fresh, channels, network } = self;
+        let Self {
+            settings,
+            mut key,
+            state_dir,
+            mut storage,
+            fresh,
+            channels,
+            network,
+        } = self;
         settings.check()?;
         settings.public_addr(settings.net.bind)?;
         channels.iter().try_for_each(GameChannels::check)?;
@@ -114,22 +136,34 @@ impl HostBuilder {
             key = Some(key.map_or_else(|| directory.private_key(), Ok)?);
         }
         let settings = settings.seeded(|| network.random());
-        let (authority, ledger) = match storage.as_mut().map(|storage| storage.load()).transpose()?.flatten()
+        let (authority, ledger) = match storage
+            .as_mut()
+            .map(|storage| storage.load())
+            .transpose()?
+            .flatten()
         {
             None => (Authority::new(settings)?, Ledger::default()),
             Some(bytes) => restore(settings, &bytes, fresh).map_err(|error| match &file {
-                Some(file) => stored::at(file, io::Error::new(io::ErrorKind::InvalidData, error)).into(),
+                Some(file) => {
+                    stored::at(file, io::Error::new(io::ErrorKind::InvalidData, error)).into()
+                }
                 None => HostError::from(error),
             })?,
         };
 
         let bind = authority.settings().net.bind;
-        let socket = network.bind(bind).map_err(|error| HostError::Bind(bind, error))?;
+        let socket = network
+            .bind(bind)
+            .map_err(|error| HostError::Bind(bind, error))?;
         let public_addr = authority.settings().public_addr(socket.local_addr())?;
         if let Some(Err(error)) = state_dir.map(|directory| directory.record_addr(public_addr)) {
             tracing::error!(%error, "the server's address could not be recorded");
         }
-        let issuer = Issuer::on(network.clone(), key.unwrap_or_else(PrivateKey::generate), public_addr);
+        let issuer = Issuer::on(
+            network.clone(),
+            key.unwrap_or_else(PrivateKey::generate),
+            public_addr,
+        );
         let mut replicator = Replicator::new(authority);
         if storage.is_some() {
             replicator.defer_welcomes();
@@ -157,7 +191,11 @@ impl HostBuilder {
     }
 }
 
-fn restore(settings: Settings, bytes: &[u8], fresh: bool) -> Result<(Authority, Ledger), RestoreError> {
+fn restore(
+    settings: Settings,
+    bytes: &[u8],
+    fresh: bool,
+) -> Result<(Authority, Ledger), RestoreError> {
     let (authority, tickets) = Authority::restore_with(settings, bytes, fresh)?;
     Ok((authority, Ledger::from_bytes(tickets)))
 }

@@ -41,7 +41,18 @@ impl Client {
     ) -> Self {
         let datagrams = RateLimit::per_second(limits::DATAGRAMS_PER_SECOND);
         let (bundle, renew_at) = (Bundle::default(), Duration::ZERO);
-        Self { peer, addr, shard, stub, challenge, keep_alive, game: None, renew_at, bundle, datagrams }
+        Self {
+            peer,
+            addr,
+            shard,
+            stub,
+            challenge,
+            keep_alive,
+            game: None,
+            renew_at,
+            bundle,
+            datagrams,
+        }
     }
 
     pub fn queue(&mut self, packet: &[u8], shards: &mut Shards, socket: &mut dyn Socket) {
@@ -54,10 +65,22 @@ impl Client {
         self.bundle.flush(send);
     }
 
-    fn sender<'a>(&self, shards: &'a mut Shards, socket: &'a mut dyn Socket) -> impl FnOnce(&[u8]) + use<'a> {
-        let Self { peer, shard, challenge, .. } = *self;
+    fn sender<'a>(
+        &self,
+        shards: &'a mut Shards,
+        socket: &'a mut dyn Socket,
+    ) -> impl FnOnce(&[u8]) + use<'a> {
+        let Self {
+            peer,
+            shard,
+            challenge,
+            ..
+        } = *self;
         move |payload| {
-            while let Ok((addr, sealed)) = shards[shard].netcode.generate_payload_packet(peer.0, payload) {
+            while let Ok((addr, sealed)) = shards[shard]
+                .netcode
+                .generate_payload_packet(peer.0, payload)
+            {
                 if datagram::sequence(sealed) != challenge {
                     return socket.send(sealed, addr);
                 }
@@ -68,22 +91,32 @@ impl Client {
 
 impl Host {
     pub(super) fn handle_session(&mut self, from: SocketAddr, bytes: &mut [u8]) {
-        let Some(client) = self.by_addr.get(&from).and_then(|peer| self.clients.get_mut(peer)) else {
+        let Some(client) = self
+            .by_addr
+            .get(&from)
+            .and_then(|peer| self.clients.get_mut(peer))
+        else {
             return self.turn_away(from, bytes, Notice::Stranger);
         };
         let peer = client.peer;
-        match self.shards[client.shard].netcode.process_packet(from, bytes) {
+        match self.shards[client.shard]
+            .netcode
+            .process_packet(from, bytes)
+        {
             // Counted only once it is known to be the client's, or a forger could use up its allowance.
-            ServerResult::Payload { payload, .. } if client.datagrams.allow(self.replicator.now()) => {
-                let read =
-                    datagram::unbundle(payload).try_for_each(|packet| match (packet?, &mut client.game) {
+            ServerResult::Payload { payload, .. }
+                if client.datagrams.allow(self.replicator.now()) =>
+            {
+                let read = datagram::unbundle(payload).try_for_each(|packet| {
+                    match (packet?, &mut client.game) {
                         (packet, _) if is_link_packet(packet) => {
                             self.replicator.receive(peer, packet);
                             Ok(())
                         }
                         (packet, Some(game)) => game.process(packet),
                         (_, None) => Err(Malformed("this host carries no channels for the game")),
-                    });
+                    }
+                });
                 if let Err(malformed) = read {
                     client.game = None;
                     self.replicator.dismiss(peer, malformed.into());
@@ -102,10 +135,14 @@ impl Host {
             return;
         }
         for client in self.clients.values_mut() {
-            match client.game.as_mut().map_or(Ok(Vec::new()), GameChannels::flush) {
-                Ok(packets) => packets
-                    .iter()
-                    .for_each(|packet| client.queue(packet, &mut self.shards, self.socket.as_mut())),
+            match client
+                .game
+                .as_mut()
+                .map_or(Ok(Vec::new()), GameChannels::flush)
+            {
+                Ok(packets) => packets.iter().for_each(|packet| {
+                    client.queue(packet, &mut self.shards, self.socket.as_mut())
+                }),
                 Err(malformed) => {
                     client.game = None;
                     self.replicator.dismiss(client.peer, malformed.into());
@@ -127,7 +164,8 @@ impl Host {
         self.by_addr.remove(&client.addr);
         let shard = &mut self.shards[client.shard];
         shard.load -= 1;
-        let ServerResult::ClientDisconnected { payload, .. } = shard.netcode.disconnect(peer.0) else {
+        let ServerResult::ClientDisconnected { payload, .. } = shard.netcode.disconnect(peer.0)
+        else {
             return None;
         };
         payload

@@ -26,7 +26,10 @@ pub(super) struct Guests {
 
 impl Default for Guests {
     fn default() -> Self {
-        Self { all: RateLimit::per_second(PER_SECOND), by_address: HashMap::default() }
+        Self {
+            all: RateLimit::per_second(PER_SECOND),
+            by_address: HashMap::default(),
+        }
     }
 }
 
@@ -61,10 +64,18 @@ impl Host {
             self.junk += 1;
         } else if !self.authority().settings().net.guests {
             self.turn_away(from, request, Notice::NoGuests);
-        } else if self.spent.guests < PER_TICK && self.guests.allow(from.ip(), self.replicator.now()) {
+        } else if self.spent.guests < PER_TICK
+            && self.guests.allow(from.ip(), self.replicator.now())
+        {
             self.spent.guests += 1;
             let mint = |key: muster_shared::Key, name: &str| {
-                self.issuer.mint_as(&Join::new(key.as_str()).name(name), Source::Guest, TICKET_LIFETIME).ok()
+                self.issuer
+                    .mint_as(
+                        &Join::new(key.as_str()).name(name),
+                        Source::Guest,
+                        TICKET_LIFETIME,
+                    )
+                    .ok()
             };
             if let Some(answer) = guest::answer(request, mint) {
                 self.socket.send(&answer, from);

@@ -40,8 +40,14 @@ pub(super) struct HalfOpen {
 
 impl Host {
     pub(super) fn handle_request(&mut self, from: SocketAddr, tag: Tag, request: &mut [u8]) {
-        let (now, stub) = (self.replicator.now(), (datagram::request_expiry(request), tag));
-        let connected = self.by_addr.get(&from).and_then(|peer| self.clients.get(peer));
+        let (now, stub) = (
+            self.replicator.now(),
+            (datagram::request_expiry(request), tag),
+        );
+        let connected = self
+            .by_addr
+            .get(&from)
+            .and_then(|peer| self.clients.get(peer));
         let known_to = [
             connected.map(|client| client.shard),
             self.half_open.get(&from).map(|half_open| half_open.shard),
@@ -49,7 +55,11 @@ impl Host {
         if connected.is_some_and(|client| client.stub == stub) {
             return;
         }
-        if let Some(half_open) = self.half_open.get_mut(&from).filter(|half_open| half_open.stub == stub) {
+        if let Some(half_open) = self
+            .half_open
+            .get_mut(&from)
+            .filter(|half_open| half_open.stub == stub)
+        {
             half_open.heard_at = now;
             if half_open.is_released {
                 self.socket.send(&half_open.challenge, from);
@@ -64,7 +74,8 @@ impl Host {
         } else if self.spent.handshakes >= HANDSHAKES_PER_TICK {
             return;
         }
-        if stub.0 <= self.shards.set_clock(self.network.unix_time()) || !datagram::is_muster_request(request)
+        if stub.0 <= self.shards.set_clock(self.network.unix_time())
+            || !datagram::is_muster_request(request)
         {
             return self.turn_away(from, request, Notice::Invalid);
         }
@@ -78,14 +89,23 @@ impl Host {
         self.ledger.note_shown(stub);
         self.abandon(from);
         if self.half_open.len() >= limits::HALF_OPEN_JOINS {
-            let stalest =
-                self.half_open.iter().min_by_key(|(_, half_open)| half_open.heard_at).map(|(addr, _)| *addr);
+            let stalest = self
+                .half_open
+                .iter()
+                .min_by_key(|(_, half_open)| half_open.heard_at)
+                .map(|(addr, _)| *addr);
             if let Some(addr) = stalest {
                 self.abandon(addr);
             }
         }
-        let half_open =
-            HalfOpen { shard, stub, request: request.to_vec(), challenge, is_released: false, heard_at: now };
+        let half_open = HalfOpen {
+            shard,
+            stub,
+            request: request.to_vec(),
+            challenge,
+            is_released: false,
+            heard_at: now,
+        };
         self.half_open.insert(from, half_open);
         self.after_save(Waiting::Challenge(from, stub));
     }
@@ -102,7 +122,11 @@ impl Host {
     }
 
     pub(super) fn release_challenge(&mut self, addr: SocketAddr, stub: Stub) {
-        if let Some(half_open) = self.half_open.get_mut(&addr).filter(|half_open| half_open.stub == stub) {
+        if let Some(half_open) = self
+            .half_open
+            .get_mut(&addr)
+            .filter(|half_open| half_open.stub == stub)
+        {
             half_open.is_released = true;
             self.socket.send(&half_open.challenge, addr);
         }
@@ -116,14 +140,25 @@ impl Host {
 
     pub(super) fn forget_stale_handshakes(&mut self) {
         let now = self.replicator.now();
-        let stale = self.half_open.iter().filter(|(_, half_open)| now >= half_open.heard_at + HALF_OPEN_TIME);
-        stale.map(|(addr, _)| *addr).collect::<Vec<_>>().into_iter().for_each(|addr| self.abandon(addr));
+        let stale = self
+            .half_open
+            .iter()
+            .filter(|(_, half_open)| now >= half_open.heard_at + HALF_OPEN_TIME);
+        stale
+            .map(|(addr, _)| *addr)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|addr| self.abandon(addr));
     }
 
     pub(super) fn handle_response(&mut self, from: SocketAddr, response: &mut [u8]) {
         let Some(half_open) = self.half_open.get(&from) else {
             // Only a keep-alive ends the client's handshake, and the first may have been lost.
-            match self.by_addr.get(&from).and_then(|peer| self.clients.get(peer)) {
+            match self
+                .by_addr
+                .get(&from)
+                .and_then(|peer| self.clients.get(peer))
+            {
                 Some(client) if response.len() >= client.keep_alive.len() => {
                     self.socket.send(&client.keep_alive, from)
                 }
@@ -131,10 +166,17 @@ impl Host {
             }
             return;
         };
-        let (shard, stub, challenge) =
-            (half_open.shard, half_open.stub, datagram::sequence(&half_open.challenge));
-        let ServerResult::ClientConnected { client_id, user_data, payload, .. } =
-            self.shards[shard].netcode.process_packet(from, response)
+        let (shard, stub, challenge) = (
+            half_open.shard,
+            half_open.stub,
+            datagram::sequence(&half_open.challenge),
+        );
+        let ServerResult::ClientConnected {
+            client_id,
+            user_data,
+            payload,
+            ..
+        } = self.shards[shard].netcode.process_packet(from, response)
         else {
             self.junk += 1;
             return;
@@ -142,7 +184,8 @@ impl Host {
         let (peer, keep_alive) = (PeerId(client_id), payload.to_vec());
         self.half_open.swap_remove(&from);
         let claims = wire::decode::<Claims>(user_data.as_slice()).ok();
-        let Some(claims) = claims.filter(|claims| claims.peer == peer && !self.clients.contains_key(&peer))
+        let Some(claims) =
+            claims.filter(|claims| claims.peer == peer && !self.clients.contains_key(&peer))
         else {
             self.shards[shard].netcode.disconnect(client_id);
             self.shards[shard].load -= 1;
@@ -169,14 +212,23 @@ impl Host {
                 self.ledger.note_resumed(stub);
                 (Some(pass), Ok(()))
             }
-            Source::Guest if !self.authority().settings().net.guests => (None, Err(Refusal::NoGuests)),
+            Source::Guest if !self.authority().settings().net.guests => {
+                (None, Err(Refusal::NoGuests))
+            }
             Source::Backend if claims.key.starts_with(Key::GUEST_PREFIX) => {
                 (None, Err(Refusal::TicketInvalid))
             }
             Source::Backend | Source::Guest => (None, self.ledger.note_spent(stub)),
         };
         let offer = self.offer(&claims.key);
-        self.replicator.open_for(peer, Applicant { join: claims.join(), shown, offer });
+        self.replicator.open_for(
+            peer,
+            Applicant {
+                join: claims.join(),
+                shown,
+                offer,
+            },
+        );
         if let Err(refusal) = verdict {
             self.replicator.dismiss(peer, refusal);
         }
@@ -186,20 +238,39 @@ impl Host {
     fn offer(&self, key: &Key) -> Option<Offer> {
         let (current, batch) = (self.authority().pass_of(key), self.network.random());
         let pass = match current {
-            Some(current) => Pass { seat: current.seat, batch, follows: current.batch },
-            None => Pass { seat: self.network.random(), batch, follows: batch },
+            Some(current) => Pass {
+                seat: current.seat,
+                batch,
+                follows: current.batch,
+            },
+            None => Pass {
+                seat: self.network.random(),
+                batch,
+                follows: batch,
+            },
         };
         // Long enough for the oldest ticket that a client can have, when its seat is at its last tick.
         let terms = self.authority().settings().terms();
         let lifetime = RESUME_LIFETIME.max(2 * RENEWAL_INTERVAL + terms.timeout() + terms.window());
-        let mint = |_| self.issuer.mint_as(&Join::new(key.as_str()), Source::Resume(pass), lifetime).ok();
+        let mint = |_| {
+            self.issuer
+                .mint_as(&Join::new(key.as_str()), Source::Resume(pass), lifetime)
+                .ok()
+        };
         let tickets = (0..RESUME_TICKETS).map(mint).collect::<Option<_>>()?;
-        Some(Offer { pass, message: Control::Tickets(batch, tickets).to_bytes() })
+        Some(Offer {
+            pass,
+            message: Control::Tickets(batch, tickets).to_bytes(),
+        })
     }
 
     pub(super) fn renew_tickets(&mut self) {
         let now = self.replicator.now();
-        let due = self.clients.values_mut().filter(|client| client.renew_at <= now).take(RENEWALS_PER_CHORE);
+        let due = self
+            .clients
+            .values_mut()
+            .filter(|client| client.renew_at <= now)
+            .take(RENEWALS_PER_CHORE);
         let due: Vec<PeerId> = due
             .map(|client| {
                 client.renew_at = now + RENEWAL_INTERVAL;
@@ -207,7 +278,11 @@ impl Host {
             })
             .collect();
         for peer in due {
-            if let Some(offer) = self.roster().by_peer(peer).and_then(|record| self.offer(&record.key)) {
+            if let Some(offer) = self
+                .roster()
+                .by_peer(peer)
+                .and_then(|record| self.offer(&record.key))
+            {
                 self.replicator.renew(peer, offer);
             }
         }

@@ -36,7 +36,9 @@ impl Ledger {
         self.shown.insert(stub);
         self.shown_in_order.push_back(stub);
         if self.shown_in_order.len() > RECENT {
-            self.shown_in_order.pop_front().map(|oldest| self.shown.remove(&oldest));
+            self.shown_in_order
+                .pop_front()
+                .map(|oldest| self.shown.remove(&oldest));
         }
         self.revision += 1;
     }
@@ -65,16 +67,23 @@ impl Ledger {
             *stubs = stubs.split_off(&(unix_seconds, Tag::default()));
         }
         if self.shown.len() < self.shown_in_order.len() {
-            self.shown_in_order.retain(|(expiry, _)| *expiry >= unix_seconds);
+            self.shown_in_order
+                .retain(|(expiry, _)| *expiry >= unix_seconds);
         }
     }
 
     /// How many were shown and how many spent, then those and the resumed ones. It is written on the
     /// tick thread for every save, so it is plain copying.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes =
-            [self.shown_in_order.len(), self.spent.len()].map(|len| (len as u32).to_le_bytes()).concat();
-        for (expiry, tag) in self.shown_in_order.iter().chain(&self.spent).chain(&self.resumed) {
+        let mut bytes = [self.shown_in_order.len(), self.spent.len()]
+            .map(|len| (len as u32).to_le_bytes())
+            .concat();
+        for (expiry, tag) in self
+            .shown_in_order
+            .iter()
+            .chain(&self.spent)
+            .chain(&self.resumed)
+        {
             bytes.extend(expiry.to_le_bytes());
             bytes.extend(tag);
         }
@@ -90,7 +99,12 @@ impl Ledger {
                 .map_or(0, |len| u32::from_le_bytes(*len) as usize)
         };
         let (shown, spent) = (count(), count());
-        let stub = |bytes: &[u8]| Some((u64::from_le_bytes(*bytes.first_chunk()?), *bytes.last_chunk()?));
+        let stub = |bytes: &[u8]| {
+            Some((
+                u64::from_le_bytes(*bytes.first_chunk()?),
+                *bytes.last_chunk()?,
+            ))
+        };
         let mut stubs = bytes.chunks_exact(STUB_BYTES).filter_map(stub);
         let shown_in_order: VecDeque<Stub> = stubs.by_ref().take(shown).collect();
         let spent = stubs.by_ref().take(spent).collect();

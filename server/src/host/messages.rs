@@ -15,8 +15,12 @@ impl Host {
         message: impl Into<Bytes>,
     ) -> Result<(), ChannelError> {
         let channel = channel.into();
-        self.channels.as_ref().ok_or(ChannelError::Unknown(channel))?;
-        self.game_channels(key).ok_or(ChannelError::NotConnected)?.send(channel, message.into())
+        self.channels
+            .as_ref()
+            .ok_or(ChannelError::Unknown(channel))?;
+        self.game_channels(key)
+            .ok_or(ChannelError::NotConnected)?
+            .send(channel, message.into())
     }
 
     /// Queues a message to every connected player. A player whose reliable channel is full is
@@ -32,12 +36,17 @@ impl Host {
             .iter()
             .flat_map(|config| &config.server_channels_config)
             .find(|config| config.channel_id == channel);
-        let is_reliable =
-            !matches!(declared.ok_or(ChannelError::Unknown(channel))?.send_type, renet::SendType::Unreliable);
+        let is_reliable = !matches!(
+            declared.ok_or(ChannelError::Unknown(channel))?.send_type,
+            renet::SendType::Unreliable
+        );
         for (&peer, client) in &mut self.clients {
-            let game =
-                client.game.as_mut().filter(|_| self.replicator.authority().roster().by_peer(peer).is_some());
-            if game.is_some_and(|game| game.send(channel, message.clone()).is_err()) && is_reliable {
+            let game = client
+                .game
+                .as_mut()
+                .filter(|_| self.replicator.authority().roster().by_peer(peer).is_some());
+            if game.is_some_and(|game| game.send(channel, message.clone()).is_err()) && is_reliable
+            {
                 self.replicator.dismiss(peer, Refusal::Disconnected);
             }
         }
@@ -48,11 +57,14 @@ impl Host {
     pub fn receive_messages(&mut self, channel: impl Into<u8>) -> Vec<(Key, Bytes)> {
         let (channel, mut messages) = (channel.into(), Vec::new());
         for (peer, client) in &mut self.clients {
-            if let Some((game, record)) =
-                client.game.as_mut().zip(self.replicator.authority().roster().by_peer(*peer))
+            if let Some((game, record)) = client
+                .game
+                .as_mut()
+                .zip(self.replicator.authority().roster().by_peer(*peer))
             {
                 messages.extend(
-                    std::iter::from_fn(|| game.receive(channel)).map(|message| (record.key.clone(), message)),
+                    std::iter::from_fn(|| game.receive(channel))
+                        .map(|message| (record.key.clone(), message)),
                 );
             }
         }

@@ -103,7 +103,11 @@ impl Host {
     /// A ticket for one player. It works once, within ten minutes.
     pub fn ticket(&self, join: impl Into<Join>) -> Result<Ticket, Refusal> {
         let join = join.into();
-        if let Some(team) = join.team.as_ref().filter(|team| self.roster().teams().get(team).is_none()) {
+        if let Some(team) = join
+            .team
+            .as_ref()
+            .filter(|team| self.roster().teams().get(team).is_none())
+        {
             return Err(Refusal::UnknownTeam { team: team.clone() });
         }
         self.issuer.mint(join)
@@ -148,7 +152,9 @@ impl Host {
         self.spent = Spent::default();
         let mut buffer = [0; DATAGRAM_BYTES];
         for _ in 0..READS_PER_TICK {
-            let Some((len, from)) = self.socket.recv(&mut buffer) else { break };
+            let Some((len, from)) = self.socket.recv(&mut buffer) else {
+                break;
+            };
             self.handle(from, &mut buffer[..len]);
         }
         if self.replicator.now() >= self.next_chores {
@@ -160,13 +166,21 @@ impl Host {
     pub fn send(&mut self) {
         self.drive_saves();
         self.flush_game_channels();
-        let Self { replicator, clients, shards, socket, .. } = self;
+        let Self {
+            replicator,
+            clients,
+            shards,
+            socket,
+            ..
+        } = self;
         replicator.flush(|peer, packet| {
             if let Some(client) = clients.get_mut(&peer) {
                 client.queue(packet, shards, socket.as_mut());
             }
         });
-        clients.values_mut().for_each(|client| client.flush(shards, socket.as_mut()));
+        clients
+            .values_mut()
+            .for_each(|client| client.flush(shards, socket.as_mut()));
         while let Some(peer) = self.replicator.poll_closed() {
             self.hang_up(peer);
         }
@@ -194,7 +208,8 @@ impl Host {
     fn do_chores(&mut self) {
         let now = self.replicator.now();
         self.next_chores = now + CHORE_INTERVAL;
-        self.ledger.forget_expired(self.shards.set_clock(self.network.unix_time()));
+        self.ledger
+            .forget_expired(self.shards.set_clock(self.network.unix_time()));
         self.forget_stale_handshakes();
         self.shards.drop_unused();
         self.guests.forget_idle(now);

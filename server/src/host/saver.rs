@@ -90,22 +90,27 @@ impl Saver {
                 (self.ended, self.revision) = (self.begun, None);
                 error
             }
-            None if self.is_hung() => {
-                io::Error::new(io::ErrorKind::TimedOut, "the save has not finished after 5 s")
-            }
+            None if self.is_hung() => io::Error::new(
+                io::ErrorKind::TimedOut,
+                "the save has not finished after 5 s",
+            ),
             None => return None,
         };
         (!std::mem::replace(&mut self.is_failing, true)).then_some(error)
     }
 
     pub fn is_due(&mut self, revision: u64, has_countdown: impl FnOnce() -> bool) -> bool {
-        if self.ended < self.begun || (self.requested <= self.begun && self.now < self.next_routine) {
+        if self.ended < self.begun || (self.requested <= self.begun && self.now < self.next_routine)
+        {
             return false;
         }
         self.next_routine = self.now + INTERVAL;
         // One more save after a countdown has run out, or a restart would bring its last moments back.
         let had_countdown = std::mem::replace(&mut self.had_countdown, has_countdown());
-        self.requested > self.begun || self.revision != Some(revision) || self.had_countdown || had_countdown
+        self.requested > self.begun
+            || self.revision != Some(revision)
+            || self.had_countdown
+            || had_countdown
     }
 
     pub fn begin(&mut self, revision: u64, bytes: Vec<u8>) {

@@ -40,12 +40,16 @@ impl Host {
 
     /// Asks for everything so far to be saved at once, as before confirming a ban to an operator.
     pub fn request_save(&mut self) -> SaveMark {
-        self.saver.as_mut().map_or(SaveMark::default(), Saver::request)
+        self.saver
+            .as_mut()
+            .map_or(SaveMark::default(), Saver::request)
     }
 
     /// `None` until that save has ended, and then whether it worked. Without storage it is `Some(true)`.
     pub fn save_outcome(&self, mark: SaveMark) -> Option<bool> {
-        self.saver.as_ref().map_or(Some(true), |saver| saver.outcome(mark))
+        self.saver
+            .as_ref()
+            .map_or(Some(true), |saver| saver.outcome(mark))
     }
 
     pub(super) fn after_save(&mut self, waiting: Waiting) {
@@ -60,7 +64,9 @@ impl Host {
         if let Some(mut saver) = self.saver.take() {
             if let Some(error) = saver.poll() {
                 tracing::error!(%error, "the seats could not be saved");
-                self.authority_mut().emit(Event::SaveFailed { message: error.to_string() });
+                self.authority_mut().emit(Event::SaveFailed {
+                    message: error.to_string(),
+                });
             }
             let revision = self.revision();
             if !matches!(self.phase, Phase::Parting(_))
@@ -70,7 +76,10 @@ impl Host {
             }
             self.saver = Some(saver);
         }
-        while let Some(worked) = self.waiting.front().and_then(|(mark, _)| self.save_outcome(*mark))
+        while let Some(worked) = self
+            .waiting
+            .front()
+            .and_then(|(mark, _)| self.save_outcome(*mark))
             && let Some((_, waiting)) = self.waiting.pop_front()
         {
             match waiting {
@@ -83,7 +92,8 @@ impl Host {
                 }
                 Waiting::Farewell(..) => {
                     let holds_seats = self.authority().settings().roster.reconnect_window_sec > 0.0;
-                    self.replicator.shut_down(worked && holds_seats && self.saver.is_some());
+                    self.replicator
+                        .shut_down(worked && holds_seats && self.saver.is_some());
                     self.phase = Phase::Parting(worked);
                 }
             }
@@ -121,7 +131,9 @@ impl Host {
         if self.phase == Phase::Parting(true) {
             Ok(())
         } else {
-            Err(io::Error::other("the seats could not be saved before stopping"))
+            Err(io::Error::other(
+                "the seats could not be saved before stopping",
+            ))
         }
     }
 }

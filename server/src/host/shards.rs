@@ -41,13 +41,20 @@ pub(super) struct Shards {
 
 impl Shards {
     pub fn new(key: PrivateKey, public_addr: SocketAddr, clock: Duration) -> Self {
-        Self { shards: Vec::new(), key, public_addr, clock }
+        Self {
+            shards: Vec::new(),
+            key,
+            public_addr,
+            clock,
+        }
     }
 
     /// Gives the time in seconds.
     pub fn set_clock(&mut self, unix_time: Duration) -> u64 {
         if unix_time.as_secs() > self.clock.as_secs() {
-            self.shards.iter_mut().for_each(|shard| shard.netcode.update(unix_time - self.clock));
+            self.shards
+                .iter_mut()
+                .for_each(|shard| shard.netcode.update(unix_time - self.clock));
             self.clock = unix_time;
         }
         self.clock.as_secs()
@@ -55,14 +62,17 @@ impl Shards {
 
     /// A shard with a free slot. `except` are those that already know the address.
     pub fn with_room(&mut self, except: [Option<usize>; 2]) -> usize {
-        let fits = |index: &usize| self.shards[*index].load < SLOTS && !except.contains(&Some(*index));
+        let fits =
+            |index: &usize| self.shards[*index].load < SLOTS && !except.contains(&Some(*index));
         (0..self.shards.len()).find(fits).unwrap_or_else(|| {
             let netcode = NetcodeServer::new(ServerConfig {
                 current_time: self.clock,
                 max_clients: SLOTS,
                 protocol_id: PROTOCOL_ID,
                 public_addresses: vec![self.public_addr],
-                authentication: ServerAuthentication::Secure { private_key: self.key.0 },
+                authentication: ServerAuthentication::Secure {
+                    private_key: self.key.0,
+                },
             });
             self.shards.push(Shard { netcode, load: 0 });
             self.shards.len() - 1

@@ -35,14 +35,22 @@ pub(crate) fn clean(name: &str, max_chars: usize) -> String {
             kept.push(next);
             kept.extend(rest.split_off(..flag_tags(rest)).unwrap_or_default());
         } else if is_invisible(next) {
-            kept.extend(last.filter(|&last| shapes(last, next, rest.first().copied())).map(|_| next));
+            kept.extend(
+                last.filter(|&last| shapes(last, next, rest.first().copied()))
+                    .map(|_| next),
+            );
         } else if !is_mark(next) || (last.is_some() && has_room_for_mark(&kept)) {
             kept.push(next);
         }
     }
     let normal: String = kept.into_iter().nfc().collect();
     let name = cut(&normal, max_chars, usize::MAX);
-    if name.is_empty() { cut(FALLBACK, max_chars, usize::MAX) } else { name }.to_owned()
+    if name.is_empty() {
+        cut(FALLBACK, max_chars, usize::MAX)
+    } else {
+        name
+    }
+    .to_owned()
 }
 
 /// The longest start of a name, in whole graphemes, that is within both limits.
@@ -51,7 +59,8 @@ pub(crate) fn cut(name: &str, max_chars: usize, max_bytes: usize) -> &str {
     for grapheme in name.graphemes(true) {
         chars += grapheme.chars().count();
         if chars > max_chars || bytes + grapheme.len() > max_bytes {
-            return name[..bytes].trim_end_matches(|end: char| end.is_whitespace() || end == NON_JOINER);
+            return name[..bytes]
+                .trim_end_matches(|end: char| end.is_whitespace() || end == NON_JOINER);
         }
         bytes += grapheme.len();
     }
@@ -73,7 +82,10 @@ fn has_room_for_mark(kept: &[char]) -> bool {
 pub(super) fn is_invisible(c: char) -> bool {
     // The braille blank, the object replacement character and the null notehead are symbols on paper only.
     matches!(c, '\u{2800}' | '\u{fffc}' | '\u{1d159}')
-        || matches!(category(c), GeneralCategory::Control | GeneralCategory::Format)
+        || matches!(
+            category(c),
+            GeneralCategory::Control | GeneralCategory::Format
+        )
         || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
@@ -82,8 +94,9 @@ pub(super) fn is_invisible(c: char) -> bool {
 fn shapes(last: char, invisible: char, next: Option<char>) -> bool {
     let is_pictograph = |c| CodePointSetData::new::<ExtendedPictographic>().contains(c);
     let is_selector = |c| CodePointSetData::new::<VariationSelector>().contains(c);
-    let joins =
-        |c| CodePointMapData::<JoiningType>::new().get(c) != JoiningType::NonJoining && !is_invisible(c);
+    let joins = |c| {
+        CodePointMapData::<JoiningType>::new().get(c) != JoiningType::NonJoining && !is_invisible(c)
+    };
     let is_virama = |c| canonical_combining_class(c) == VIRAMA;
     match invisible {
         JOINER if next.is_some_and(is_pictograph) => {
@@ -92,17 +105,31 @@ fn shapes(last: char, invisible: char, next: Option<char>) -> bool {
                 || CodePointSetData::new::<EmojiModifier>().contains(last)
         }
         JOINER | NON_JOINER => {
-            is_virama(last) || next.is_some_and(|next| is_virama(next) || (joins(last) && joins(next)))
+            is_virama(last)
+                || next.is_some_and(|next| is_virama(next) || (joins(last) && joins(next)))
         }
         _ if !is_selector(invisible) => false,
         // A digit is an emoji only as a keycap.
-        _ if last.is_ascii() => CodePointSetData::new::<Emoji>().contains(last) && next == Some('\u{20e3}'),
-        _ => is_pictograph(last) || CodePointSetData::new::<Ideographic>().contains(last) || joins(last),
+        _ if last.is_ascii() => {
+            CodePointSetData::new::<Emoji>().contains(last) && next == Some('\u{20e3}')
+        }
+        _ => {
+            is_pictograph(last)
+                || CodePointSetData::new::<Ideographic>().contains(last)
+                || joins(last)
+        }
     }
 }
 
 /// How many of the characters after a black flag spell a region, as in the flag of Wales.
 fn flag_tags(rest: &[char]) -> usize {
-    let tags = rest.iter().take_while(|tag| ('\u{e0030}'..='\u{e007a}').contains(*tag)).count();
-    if (3..=6).contains(&tags) && rest.get(tags) == Some(&CANCEL_TAG) { tags + 1 } else { 0 }
+    let tags = rest
+        .iter()
+        .take_while(|tag| ('\u{e0030}'..='\u{e007a}').contains(*tag))
+        .count();
+    if (3..=6).contains(&tags) && rest.get(tags) == Some(&CANCEL_TAG) {
+        tags + 1
+    } else {
+        0
+    }
 }

@@ -18,7 +18,10 @@ impl Looks {
     fn of(name: &str) -> Self {
         let plain: String = name.chars().filter(|&c| !is_invisible(c)).nfkc().collect();
         let folded: String = plain.chars().default_case_fold().collect();
-        Self([skeleton(&folded).collect(), skeleton(&plain).default_case_fold().collect()])
+        Self([
+            skeleton(&folded).collect(),
+            skeleton(&plain).default_case_fold().collect(),
+        ])
     }
 }
 
@@ -52,7 +55,10 @@ impl Names {
     /// Gives a slot a cleaned name in place of its last, numbered if it must be `unique` and is not.
     pub fn take(&mut self, slot: Slot, mut name: String, unique: bool, max_chars: usize) -> String {
         self.release(slot);
-        let mut holder = Holder { looks: Looks::of(&name), numbered: None };
+        let mut holder = Holder {
+            looks: Looks::of(&name),
+            numbered: None,
+        };
         if unique && self.is_taken(&holder.looks) {
             let base = holder.looks.0[0].clone();
             let mut numbers = self.numbers.remove(&base).unwrap_or_default();
@@ -80,14 +86,19 @@ impl Names {
     }
 
     pub fn release(&mut self, slot: Slot) {
-        let Some(holder) = self.holders.remove(&slot) else { return };
+        let Some(holder) = self.holders.remove(&slot) else {
+            return;
+        };
         for (taken, form) in self.taken.iter_mut().zip(holder.looks.0) {
             if let Some(count @ 2..) = taken.remove(&form) {
                 taken.insert(form, count - 1);
             }
         }
         if let Some((base, number)) = holder.numbered
-            && let Some(mut numbers) = self.numbers.remove(&base).filter(|numbers| numbers.holders > 1)
+            && let Some(mut numbers) = self
+                .numbers
+                .remove(&base)
+                .filter(|numbers| numbers.holders > 1)
         {
             numbers.holders -= 1;
             numbers.returned.insert(number);
@@ -96,7 +107,10 @@ impl Names {
     }
 
     fn is_taken(&self, looks: &Looks) -> bool {
-        self.taken.iter().zip(&looks.0).any(|(taken, form)| taken.contains_key(form))
+        self.taken
+            .iter()
+            .zip(&looks.0)
+            .any(|(taken, form)| taken.contains_key(form))
     }
 }
 

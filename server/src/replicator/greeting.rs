@@ -38,27 +38,41 @@ impl Replicator {
         if let Err(refusal) = self.read(peer, packet) {
             tracing::debug!(%peer, code = refusal.code(), "closing a connection");
             // A void resume ticket is nobody asking for a seat.
-            let is_void =
-                matches!(refusal, Refusal::SeatExpired | Refusal::Replaced | Refusal::Kicked { .. });
+            let is_void = matches!(
+                refusal,
+                Refusal::SeatExpired | Refusal::Replaced | Refusal::Kicked { .. }
+            );
             if let Some(Stage::Greeting(applicant) | Stage::Offered(applicant)) =
                 self.sessions.get(&peer).map(|session| &session.stage)
                 && let (Ok(key), false) = (Key::new(&applicant.join.key), is_void)
             {
-                self.authority.emit(Event::JoinRefused { key, refusal: refusal.clone() });
+                self.authority.emit(Event::JoinRefused {
+                    key,
+                    refusal: refusal.clone(),
+                });
             }
             self.dismiss(peer, refusal);
         }
     }
 
     fn read(&mut self, peer: PeerId, packet: &[u8]) -> Result<(), Refusal> {
-        let Some(index) = self.sessions.get_index_of(&peer) else { return Ok(()) };
+        let Some(index) = self.sessions.get_index_of(&peer) else {
+            return Ok(());
+        };
         self.sessions[index].link.receive(self.now, packet)?;
-        while let Some(message) = self.sessions[index].link.next_message()?.map(<[u8]>::to_vec) {
+        while let Some(message) = self.sessions[index]
+            .link
+            .next_message()?
+            .map(<[u8]>::to_vec)
+        {
             if matches!(self.sessions[index].stage, Stage::Parting) {
                 continue;
             }
             match wire::decode(&message)? {
-                Upstream::Hello { protocol, game_version } => self.greet(index, protocol, game_version)?,
+                Upstream::Hello {
+                    protocol,
+                    game_version,
+                } => self.greet(index, protocol, game_version)?,
                 Upstream::Kept(batch) => self.note_kept(peer, index, batch)?,
                 Upstream::Request(id, request) => self.take_request(peer, index, id, request)?,
                 Upstream::Unknown => {}
@@ -69,12 +83,18 @@ impl Replicator {
 
     fn greet(&mut self, index: usize, protocol: u32, game_version: &str) -> Result<(), Refusal> {
         if protocol != PROTOCOL_VERSION {
-            return Err(Refusal::WrongProtocol { server: PROTOCOL_VERSION, client: protocol });
+            return Err(Refusal::WrongProtocol {
+                server: PROTOCOL_VERSION,
+                client: protocol,
+            });
         }
         let session = &mut self.sessions[index];
-        let Stage::Greeting(applicant) = &mut session.stage else { return Err(OUT_OF_TURN.into()) };
+        let Stage::Greeting(applicant) = &mut session.stage else {
+            return Err(OUT_OF_TURN.into());
+        };
         // Before any ticket is handed out: a batch that follows the current one is good for the seat.
-        self.authority.check_credentials(&applicant.join.key, applicant.shown)?;
+        self.authority
+            .check_credentials(&applicant.join.key, applicant.shown)?;
         session.link.push(Control::Terms(self.terms).to_bytes());
         // Before the version is judged, so that starting the wrong build uses up no spare.
         if let Some(offer) = &mut applicant.offer {
@@ -83,8 +103,12 @@ impl Replicator {
 
         let ours = &self.authority.settings().game_version;
         if game_version != ours {
-            let client = game_version[..game_version.floor_char_boundary(limits::LABEL_BYTES)].into();
-            return Err(Refusal::WrongGameVersion { server: ours.clone(), client });
+            let client =
+                game_version[..game_version.floor_char_boundary(limits::LABEL_BYTES)].into();
+            return Err(Refusal::WrongGameVersion {
+                server: ours.clone(),
+                client,
+            });
         } else if applicant.offer.is_none() {
             return self.seat(index);
         }
@@ -101,7 +125,9 @@ impl Replicator {
             return self.seat(index);
         }
         let roster = self.authority.roster();
-        let slot = roster.by_peer(peer).and_then(|record| roster.slot_of(&record.key));
+        let slot = roster
+            .by_peer(peer)
+            .and_then(|record| roster.slot_of(&record.key));
         if let Some((slot, pass)) = slot.zip(session.renewal.take_if(|pass| pass.batch == batch)) {
             self.authority.set_pass(slot, pass);
         }
@@ -121,7 +147,10 @@ impl Replicator {
         if peer.is_some_and(|peer| self.local_links.contains_key(&peer)) {
             self.authority.set_local(&applicant.join.key)?;
         }
-        session.stage = Stage::Seated { slot, feed: Feed::Unsaved };
+        session.stage = Stage::Seated {
+            slot,
+            feed: Feed::Unsaved,
+        };
         match (&mut self.unsaved, peer) {
             (Some(unsaved), _) => unsaved.extend(peer),
             (None, Some(peer)) => self.welcome(peer),
@@ -137,14 +166,22 @@ impl Replicator {
 
     /// Those who have been seated since the last call, and wait for their welcome.
     pub(crate) fn take_unsaved(&mut self) -> Vec<PeerId> {
-        self.unsaved.as_mut().map(std::mem::take).unwrap_or_default()
+        self.unsaved
+            .as_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
     }
 
     /// Tells a client that it has its seat.
     pub(crate) fn welcome(&mut self, peer: PeerId) {
-        let session = self.sessions.get_mut(&peer).filter(|session| session.slot_if(Feed::Unsaved).is_some());
+        let session = self
+            .sessions
+            .get_mut(&peer)
+            .filter(|session| session.slot_if(Feed::Unsaved).is_some());
         if let Some((session, record)) = session.zip(self.authority.roster().by_peer(peer)) {
-            session.link.push(Control::Welcome(record.key.clone()).to_bytes());
+            session
+                .link
+                .push(Control::Welcome(record.key.clone()).to_bytes());
             session.set_feed(Feed::New);
         }
     }
@@ -171,7 +208,11 @@ impl Replicator {
             return Err(Malformed("requests keep coming, and their answers are not read").into());
         }
         // By peer, not by slot: the seat may have gone to another connection earlier in this tick.
-        let key = self.authority.roster().by_peer(peer).map(|record| record.key.clone());
+        let key = self
+            .authority
+            .roster()
+            .by_peer(peer)
+            .map(|record| record.key.clone());
         let outcome = match (key, wire::decode(request)) {
             (None, _) => Err(Refusal::Disconnected),
             _ if !session.requests.allow(self.now) => Err(Refusal::OverLimit {
@@ -183,7 +224,9 @@ impl Replicator {
         };
         match outcome {
             Ok(Some(asked)) => drop(self.askers.insert(asked, (peer, id))),
-            decided => session.answers.push(Control::Answer(id, decided.err().map(WireRefusal)).to_bytes()),
+            decided => session
+                .answers
+                .push(Control::Answer(id, decided.err().map(WireRefusal)).to_bytes()),
         }
         Ok(())
     }

@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use muster_shared::link::Link;
 use muster_shared::wire::{self, Aside, Control, FrameEncoder, Terms, WireRefusal};
-use muster_shared::{HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, RequestId, Tick, limits};
+use muster_shared::{
+    HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, RequestId, Tick, limits,
+};
 
 pub(crate) use self::greeting::{Applicant, Offer};
 use self::sections::{FrameParts, SnapshotParts};
@@ -88,13 +90,23 @@ impl Replicator {
     /// A connection has opened, and the transport has proved that it is this player's. They are seated
     /// once they have greeted the server, in place of any connection that their key has.
     pub fn open(&mut self, peer: PeerId, join: impl Into<Join>) {
-        self.open_for(peer, Applicant { join: join.into(), shown: None, offer: None });
+        self.open_for(
+            peer,
+            Applicant {
+                join: join.into(),
+                shown: None,
+                offer: None,
+            },
+        );
     }
 
     /// Opens a connection without a socket for a listen server's own player, whose record is then
     /// [`Roster::me`](crate::Roster::me). Give the link to a `LocalClient`.
     pub fn open_local(&mut self, join: impl Into<Join>) -> LocalLink {
-        let (join, (ours, theirs)) = (join.into(), LocalLink::pair(&self.authority.settings().game_version));
+        let (join, (ours, theirs)) = (
+            join.into(),
+            LocalLink::pair(&self.authority.settings().game_version),
+        );
         self.locals_so_far += 1;
         // From the top down, where no transport that counts its clients will reach.
         let peer = PeerId(u64::MAX - self.locals_so_far);
@@ -109,7 +121,8 @@ impl Replicator {
         applicant.join.peer = Some(peer);
         let mut link = Link::new(self.now, limits::ASK_BYTES + 1024);
         link.set_timeout(self.terms.timeout());
-        self.sessions.insert(peer, Session::new(link, applicant, self.now));
+        self.sessions
+            .insert(peer, Session::new(link, applicant, self.now));
     }
 
     /// The transport has lost a connection. Its seat is held.
@@ -119,7 +132,9 @@ impl Replicator {
         self.local_links.swap_remove(&peer);
         // Some transports use a peer id again, and the next connection must not get this one's mail.
         self.askers.retain(|_, (asker, _)| *asker != peer);
-        self.journal().partings.retain(|(parted, _)| *parted != peer);
+        self.journal()
+            .partings
+            .retain(|(parted, _)| *parted != peer);
     }
 
     /// A connection that is over, which the transport should now close.
@@ -137,13 +152,21 @@ impl Replicator {
 
     /// A player's round trip and loss, if they have a connection.
     pub fn link_stats(&self, key: &str) -> Option<LinkStats> {
-        Some(self.sessions.get(&self.authority.roster().get(key)?.peer?)?.link.stats())
+        Some(
+            self.sessions
+                .get(&self.authority.roster().get(key)?.peer?)?
+                .link
+                .stats(),
+        )
     }
 
     /// Tells every client that the server is stopping. Keep flushing until [`Self::is_idle`].
     pub fn shut_down(&mut self, seats_saved: bool) {
-        let farewells: Vec<_> =
-            self.sessions.keys().map(|peer| (*peer, Refusal::Shutdown { seats_saved })).collect();
+        let farewells: Vec<_> = self
+            .sessions
+            .keys()
+            .map(|peer| (*peer, Refusal::Shutdown { seats_saved }))
+            .collect();
         self.journal().partings.extend(farewells);
     }
 
@@ -157,8 +180,9 @@ impl Replicator {
         self.now += dt;
         // To the nearest, so that a tick's length in whole nanoseconds makes exactly one tick.
         let ticks = (self.now.as_secs_f64() * f64::from(self.terms.tick_rate)).round() as u64;
-        self.authority
-            .advance(self.authority.tick() + (ticks - std::mem::replace(&mut self.ticks_passed, ticks)));
+        self.authority.advance(
+            self.authority.tick() + (ticks - std::mem::replace(&mut self.ticks_passed, ticks)),
+        );
         self.read_local_links();
     }
 
@@ -186,7 +210,10 @@ impl Replicator {
         self.withhold_frame_from_dropped(&journal);
         self.queue_frame(&journal);
         self.queue_answers(journal.answers);
-        journal.partings.into_iter().for_each(|(peer, farewell)| self.say_goodbye(peer, farewell));
+        journal
+            .partings
+            .into_iter()
+            .for_each(|(peer, farewell)| self.say_goodbye(peer, farewell));
         self.queue_snapshots();
         self.transmit(send);
     }
@@ -200,8 +227,15 @@ impl Replicator {
     }
 
     fn hold_seat(&mut self, peer: PeerId) {
-        if let Some(key) = self.authority.roster().by_peer(peer).map(|record| record.key.clone()) {
-            self.authority.note_disconnected(&key).expect("the record was just found");
+        if let Some(key) = self
+            .authority
+            .roster()
+            .by_peer(peer)
+            .map(|record| record.key.clone())
+        {
+            self.authority
+                .note_disconnected(&key)
+                .expect("the record was just found");
         }
     }
 
@@ -245,7 +279,8 @@ impl Replicator {
             .map(|(peer, _)| *peer)
             .collect();
         for peer in over {
-            self.closed.extend(Some(peer).filter(|peer| !self.local_links.contains_key(peer)));
+            self.closed
+                .extend(Some(peer).filter(|peer| !self.local_links.contains_key(peer)));
             self.close(peer);
         }
     }
@@ -264,7 +299,10 @@ impl Replicator {
 
     fn queue_frame(&mut self, journal: &Journal) {
         if !journal.has_roster_news()
-            || !self.sessions.values().any(|session| session.slot_if(Feed::Live).is_some())
+            || !self
+                .sessions
+                .values()
+                .any(|session| session.slot_if(Feed::Live).is_some())
         {
             return;
         }
@@ -283,14 +321,19 @@ impl Replicator {
             if let Some((peer, id)) = self.askers.remove(&id)
                 && let Some(session) = self.sessions.get_mut(&peer)
             {
-                session.answers.push(Control::Answer(id, refusal.map(WireRefusal)).to_bytes());
+                session
+                    .answers
+                    .push(Control::Answer(id, refusal.map(WireRefusal)).to_bytes());
             }
         }
     }
 
     fn queue_snapshots(&mut self) {
         if self.now < self.next_snapshot
-            || self.sessions.values().all(|session| session.slot_due_snapshot().is_none())
+            || self
+                .sessions
+                .values()
+                .all(|session| session.slot_due_snapshot().is_none())
         {
             return;
         }
@@ -311,11 +354,20 @@ impl Replicator {
         let sends_poses = std::mem::replace(&mut self.last_pose_beat, beat) != beat;
         let (count, start, mut extra) = (self.sessions.len(), self.cursor, EXTRA_PACKETS);
         for index in (1..=count).map(|step| (start + step) % count) {
-            let Some((&peer, session)) = self.sessions.get_index_mut(index) else { continue };
+            let Some((&peer, session)) = self.sessions.get_index_mut(index) else {
+                continue;
+            };
             session.feed_link();
             if let Stage::Seated { slot, .. } = session.stage {
-                if let Some((cut, pose)) = sends_poses.then(|| self.authority.watched_pose(slot)).flatten() {
-                    session.link.set_aside(Aside::Pose { cut, tick: tick.0 as u16, pose });
+                if let Some((cut, pose)) = sends_poses
+                    .then(|| self.authority.watched_pose(slot))
+                    .flatten()
+                {
+                    session.link.set_aside(Aside::Pose {
+                        cut,
+                        tick: tick.0 as u16,
+                        pose,
+                    });
                 } else if session.link.is_heartbeat_due(now) {
                     session.link.set_aside(Aside::Clock(tick));
                 }

@@ -12,13 +12,21 @@ use crate::Authority;
 use crate::authority::{Journal, Marks};
 
 fn add_fields<'a>(edits: &mut Edits<'a>, slot: Slot, record: &'a Record, audience: Audience) {
-    for (name, entry) in record.meta.iter().filter(|(_, entry)| entry.audience == audience) {
+    for (name, entry) in record
+        .meta
+        .iter()
+        .filter(|(_, entry)| entry.audience == audience)
+    {
         edits.meta(slot, name, Some(entry));
     }
 }
 
 fn encode(edits: Edits) -> Bytes {
-    if edits.is_empty() { Bytes::new() } else { wire::private(edits) }
+    if edits.is_empty() {
+        Bytes::new()
+    } else {
+        wire::private(edits)
+    }
 }
 
 fn with_view(section: Bytes, view: Option<View>) -> Bytes {
@@ -34,12 +42,20 @@ struct WholeSides(BTreeMap<usize, Bytes>);
 
 impl WholeSides {
     fn of(&mut self, roster: &Roster, record: &Record) -> Bytes {
-        let Some(side) = roster.circle(record) else { return Bytes::new() };
+        let Some(side) = roster.circle(record) else {
+            return Bytes::new();
+        };
         let whole = self.0.entry(side).or_insert_with(|| {
-            let has_any =
-                |member: &Record| member.meta.iter().any(|(_, entry)| entry.audience == Audience::Side);
-            let members: BTreeMap<_, _> =
-                roster.slots().filter(|(_, member)| member.team == record.team && has_any(member)).collect();
+            let has_any = |member: &Record| {
+                member
+                    .meta
+                    .iter()
+                    .any(|(_, entry)| entry.audience == Audience::Side)
+            };
+            let members: BTreeMap<_, _> = roster
+                .slots()
+                .filter(|(_, member)| member.team == record.team && has_any(member))
+                .collect();
             let mut edits = Edits::default();
             members
                 .into_iter()
@@ -58,7 +74,11 @@ pub(super) struct SnapshotParts<'a> {
 
 impl<'a> SnapshotParts<'a> {
     pub fn new(authority: &'a Authority, public: Bytes) -> Self {
-        Self { authority, public, sides: WholeSides::default() }
+        Self {
+            authority,
+            public,
+            sides: WholeSides::default(),
+        }
     }
 
     pub fn for_client(&mut self, slot: Slot) -> Parts {
@@ -87,7 +107,12 @@ struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    fn section(&mut self, audience: Audience, slot: Slot, circle: Option<usize>) -> Option<&mut Edits<'a>> {
+    fn section(
+        &mut self,
+        audience: Audience,
+        slot: Slot,
+        circle: Option<usize>,
+    ) -> Option<&mut Edits<'a>> {
         match (audience, circle) {
             (Audience::Everybody, _) => Some(&mut self.public),
             (Audience::Side, Some(side)) => Some(self.sides.entry(side).or_default()),
@@ -97,9 +122,14 @@ impl<'a> Sorter<'a> {
     }
 
     fn add_row(&mut self, roster: &'a Roster, slot: Slot, marks: &'a Marks) {
-        let Some(record) = roster.at(slot) else { return };
+        let Some(record) = roster.at(slot) else {
+            return;
+        };
         let circle = roster.circle(record);
-        let switched = marks.team_before.as_ref().is_some_and(|before| *before != record.team);
+        let switched = marks
+            .team_before
+            .as_ref()
+            .is_some_and(|before| *before != record.team);
         let goes_by_itself = |audience: &Audience| !(switched && *audience == Audience::Side);
         for (field, audience_before) in &marks.fields {
             let Field::Meta(name) = field else {
@@ -109,10 +139,14 @@ impl<'a> Sorter<'a> {
             let entry = record.meta.entry(name).map(|(_, entry)| entry);
             let has_narrowed =
                 |before: &Audience| entry.is_none_or(|entry| entry.audience as u8 > *before as u8);
-            let removal = audience_before.filter(has_narrowed).map(|before| (before, None));
+            let removal = audience_before
+                .filter(has_narrowed)
+                .map(|before| (before, None));
             let value = entry.map(|entry| (entry.audience, Some(entry)));
-            for (audience, entry) in
-                removal.into_iter().chain(value).filter(|(audience, _)| goes_by_itself(audience))
+            for (audience, entry) in removal
+                .into_iter()
+                .chain(value)
+                .filter(|(audience, _)| goes_by_itself(audience))
             {
                 if let Some(section) = self.section(audience, slot, circle) {
                     section.meta(slot, name, entry);
@@ -141,28 +175,52 @@ pub(super) struct FrameParts<'a> {
 
 impl<'a> FrameParts<'a> {
     /// `None` if so much has changed that everybody needs a snapshot instead.
-    pub fn new(authority: &'a Authority, journal: &'a Journal, frames: &mut FrameEncoder) -> Option<Self> {
+    pub fn new(
+        authority: &'a Authority,
+        journal: &'a Journal,
+        frames: &mut FrameEncoder,
+    ) -> Option<Self> {
         if journal.overflowed {
             return None;
         }
         let (roster, tick) = (authority.roster(), authority.tick());
         let mut sorter = Sorter::default();
-        journal.rows.iter().for_each(|(slot, marks)| sorter.add_row(roster, *slot, marks));
-        let changes: Vec<Change> =
-            journal.changes.iter().cloned().chain(match_meta(roster, journal)).collect();
+        journal
+            .rows
+            .iter()
+            .for_each(|(slot, marks)| sorter.add_row(roster, *slot, marks));
+        let changes: Vec<Change> = journal
+            .changes
+            .iter()
+            .cloned()
+            .chain(match_meta(roster, journal))
+            .collect();
 
         let is_news = !changes.is_empty() || !sorter.public.is_empty();
-        let public =
-            if is_news { frames.frame(tick, &changes, sorter.public) } else { frames.empty_frame(tick) };
-        let sides: BTreeMap<_, _> =
-            sorter.sides.into_iter().map(|(side, edits)| (side, encode(edits))).collect();
-        let fits = sides.values().chain([&public]).all(|section| section.len() <= limits::UPDATE_BYTES);
+        let public = if is_news {
+            frames.frame(tick, &changes, sorter.public)
+        } else {
+            frames.empty_frame(tick)
+        };
+        let sides: BTreeMap<_, _> = sorter
+            .sides
+            .into_iter()
+            .map(|(side, edits)| (side, encode(edits)))
+            .collect();
+        let fits = sides
+            .values()
+            .chain([&public])
+            .all(|section| section.len() <= limits::UPDATE_BYTES);
         fits.then(|| Self {
             authority,
             views: &journal.views,
             public: (public, is_news),
             sides,
-            own: sorter.own.into_iter().map(|(slot, edits)| (slot, encode(edits))).collect(),
+            own: sorter
+                .own
+                .into_iter()
+                .map(|(slot, edits)| (slot, encode(edits)))
+                .collect(),
             switched: sorter.switched,
             whole_sides: WholeSides::default(),
         })
@@ -175,14 +233,20 @@ impl<'a> FrameParts<'a> {
         let (mut side, mut own) = (Bytes::new(), Bytes::new());
         let has_private =
             !self.sides.is_empty() || self.own.contains_key(&slot) || self.views.contains(&slot);
-        if has_private && let Some(record) = roster.at(slot).filter(|record| record.peer == Some(peer)) {
+        if has_private
+            && let Some(record) = roster.at(slot).filter(|record| record.peer == Some(peer))
+        {
             side = match self.switched.contains(&slot) {
                 true => self.whole_sides.of(roster, record),
-                false => {
-                    roster.circle(record).and_then(|side| self.sides.get(&side).cloned()).unwrap_or_default()
-                }
+                false => roster
+                    .circle(record)
+                    .and_then(|side| self.sides.get(&side).cloned())
+                    .unwrap_or_default(),
             };
-            let view = self.views.contains(&slot).then(|| self.authority.view(slot));
+            let view = self
+                .views
+                .contains(&slot)
+                .then(|| self.authority.view(slot));
             own = with_view(self.own.remove(&slot).unwrap_or_default(), view);
         }
         (*is_news || !side.is_empty() || !own.is_empty()).then(|| [side, own, public.clone()])
@@ -198,7 +262,10 @@ fn match_meta(roster: &Roster, journal: &Journal) -> Option<Change> {
             .filter(|entry| entry.audience == Audience::Everybody)
             .cloned()
     };
-    let fields = journal.match_fields.iter().map(|(name, was_public)| (name, *was_public, public(name)));
+    let fields = journal
+        .match_fields
+        .iter()
+        .map(|(name, was_public)| (name, *was_public, public(name)));
     let fields: Vec<_> = fields
         .filter(|(_, was_public, entry)| *was_public || entry.is_some())
         .map(|(name, _, entry)| (name.clone(), entry))

@@ -105,7 +105,10 @@ impl Session {
     }
 
     pub fn slot_due_snapshot(&self) -> Option<Slot> {
-        self.slot_if(Feed::New).or_else(|| self.slot_if(Feed::Behind).filter(|_| self.link.is_drained()))
+        self.slot_if(Feed::New).or_else(|| {
+            self.slot_if(Feed::Behind)
+                .filter(|_| self.link.is_drained())
+        })
     }
 
     pub fn is_over(&self, now: Duration) -> bool {
@@ -137,7 +140,8 @@ impl Session {
 
     pub fn fall_behind(&mut self) {
         self.set_feed(Feed::Behind);
-        self.backlog.retain(|queued| matches!(queued, Queued::Answer(_)));
+        self.backlog
+            .retain(|queued| matches!(queued, Queued::Answer(_)));
         self.backlog_bytes = 0;
     }
 
@@ -148,7 +152,10 @@ impl Session {
     }
 
     fn push(&mut self, parts: Parts) {
-        parts.into_iter().filter(|part| !part.is_empty()).for_each(|part| self.link.push(part));
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .for_each(|part| self.link.push(part));
     }
 
     /// Moves what waits into the link, as far as it has room.
@@ -156,7 +163,8 @@ impl Session {
         if self.answers.is_empty() && self.backlog.is_empty() {
             return;
         }
-        self.backlog.extend(self.answers.drain(..).map(Queued::Answer));
+        self.backlog
+            .extend(self.answers.drain(..).map(Queued::Answer));
         while self.slot_if(Feed::Live).is_some() && self.link.has_room() {
             match self.backlog.pop_front() {
                 Some(Queued::Update(parts)) => {
@@ -174,7 +182,8 @@ impl Session {
         if !matches!(self.stage, Stage::Parting) {
             self.feed_link();
             self.backlog.clear();
-            self.link.push(Control::Goodbye(WireRefusal(farewell)).to_bytes());
+            self.link
+                .push(Control::Goodbye(WireRefusal(farewell)).to_bytes());
             (self.stage, self.deadline) = (Stage::Parting, now + PARTING_TIME);
         }
     }

@@ -23,7 +23,14 @@ pub struct SettingsError {
 }
 
 fn require(name: &'static str, holds: bool, problem: impl Display) -> Result<(), SettingsError> {
-    if holds { Ok(()) } else { Err(SettingsError { name, problem: problem.to_string() }) }
+    if holds {
+        Ok(())
+    } else {
+        Err(SettingsError {
+            name,
+            problem: problem.to_string(),
+        })
+    }
 }
 
 fn within<T: PartialOrd + Display>(
@@ -34,14 +41,24 @@ fn within<T: PartialOrd + Display>(
     require(
         name,
         range.contains(&value),
-        format_args!("must be from {} to {}, not {value}", range.start(), range.end()),
+        format_args!(
+            "must be from {} to {}, not {value}",
+            range.start(),
+            range.end()
+        ),
     )
 }
 
 impl Settings {
     /// Names the first setting that cannot be used.
     pub fn check(&self) -> Result<(), SettingsError> {
-        let Self { net, roster, policy, spawn, .. } = self;
+        let Self {
+            net,
+            roster,
+            policy,
+            spawn,
+            ..
+        } = self;
         let records = limits::RECORDS as u32;
         within("tick_rate", self.tick_rate, 1..=1000)?;
         require(
@@ -50,13 +67,35 @@ impl Settings {
             "must be at most 64 bytes long",
         )?;
         within("net.timeout_sec", net.timeout_sec, 0.1..=3600.0)?;
-        let is_reachable = net.public_addr.is_none_or(|addr| !addr.ip().is_unspecified() && addr.port() != 0);
-        require("net.public_addr", is_reachable, "must be an address and port that clients can reach")?;
+        let is_reachable = net
+            .public_addr
+            .is_none_or(|addr| !addr.ip().is_unspecified() && addr.port() != 0);
+        require(
+            "net.public_addr",
+            is_reachable,
+            "must be an address and port that clients can reach",
+        )?;
         within("roster.max_players", roster.max_players, 1..=records)?;
-        within("roster.spectator_seats", roster.spectator_seats, 0..=records - roster.max_players)?;
-        within("roster.reconnect_window_sec", roster.reconnect_window_sec, 0.0..=LONGEST_SEC)?;
-        within("roster.max_name_length", roster.max_name_length, 4..=limits::NAME_CHARS)?;
-        within("policy.switch_cooldown_sec", policy.switch_cooldown_sec, 0.0..=LONGEST_SEC)?;
+        within(
+            "roster.spectator_seats",
+            roster.spectator_seats,
+            0..=records - roster.max_players,
+        )?;
+        within(
+            "roster.reconnect_window_sec",
+            roster.reconnect_window_sec,
+            0.0..=LONGEST_SEC,
+        )?;
+        within(
+            "roster.max_name_length",
+            roster.max_name_length,
+            4..=limits::NAME_CHARS,
+        )?;
+        within(
+            "policy.switch_cooldown_sec",
+            policy.switch_cooldown_sec,
+            0.0..=LONGEST_SEC,
+        )?;
         within("policy.max_difference", policy.max_difference, 1..=records)?;
         within("spectate.pose_rate", self.spectate.pose_rate, 1..=1000)?;
         require("spawn.offset", spawn.offset.is_finite(), "must be finite")?;
@@ -65,24 +104,34 @@ impl Settings {
             spawn.points.len() <= SPAWN_POINTS,
             format_args!("must be at most {SPAWN_POINTS}"),
         )?;
-        spawn.points.iter().zip(1..).try_for_each(|(point, number)| {
-            let plays = self.teams.playing_position(&point.team).is_some();
-            require(
-                "spawn.points",
-                plays,
-                format_args!("names {:?}, not a playing side, in point {number}", point.team),
-            )?;
-            let is_sound = Pose::new(point.position, point.rotation).checked().is_ok();
-            require(
-                "spawn.points",
-                is_sound,
-                format_args!("must be finite, with a rotation, in point {number}"),
-            )
-        })
+        spawn
+            .points
+            .iter()
+            .zip(1..)
+            .try_for_each(|(point, number)| {
+                let plays = self.teams.playing_position(&point.team).is_some();
+                require(
+                    "spawn.points",
+                    plays,
+                    format_args!(
+                        "names {:?}, not a playing side, in point {number}",
+                        point.team
+                    ),
+                )?;
+                let is_sound = Pose::new(point.position, point.rotation).checked().is_ok();
+                require(
+                    "spawn.points",
+                    is_sound,
+                    format_args!("must be finite, with a rotation, in point {number}"),
+                )
+            })
     }
 
     /// The address that tickets name for a host that is bound to `bound`.
-    pub fn public_addr(&self, bound: std::net::SocketAddr) -> Result<std::net::SocketAddr, SettingsError> {
+    pub fn public_addr(
+        &self,
+        bound: std::net::SocketAddr,
+    ) -> Result<std::net::SocketAddr, SettingsError> {
         let addr = self.net.public_addr.unwrap_or(bound);
         require(
             "net.public_addr",
@@ -97,12 +146,15 @@ impl Settings {
             ("tick_rate", self.tick_rate == old.tick_rate),
             ("seed", self.seed == old.seed),
             ("net.bind", self.net.bind == old.net.bind),
-            ("net.public_addr", self.net.public_addr == old.net.public_addr),
+            (
+                "net.public_addr",
+                self.net.public_addr == old.net.public_addr,
+            ),
             ("teams", self.teams == old.teams),
         ];
-        fixed
-            .into_iter()
-            .try_for_each(|(name, same)| require(name, same, "cannot change while the match runs"))?;
+        fixed.into_iter().try_for_each(|(name, same)| {
+            require(name, same, "cannot change while the match runs")
+        })?;
         self.check()
     }
 }

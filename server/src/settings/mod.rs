@@ -99,7 +99,12 @@ pub struct NetSettings {
 
 impl Default for NetSettings {
     fn default() -> Self {
-        Self { bind: (Ipv4Addr::LOCALHOST, 5000).into(), public_addr: None, timeout_sec: 10.0, guests: false }
+        Self {
+            bind: (Ipv4Addr::LOCALHOST, 5000).into(),
+            public_addr: None,
+            timeout_sec: 10.0,
+            guests: false,
+        }
     }
 }
 
@@ -268,7 +273,13 @@ pub struct SpawnPoint {
 impl SpawnPoint {
     /// An active point.
     pub fn new(team: &str, position: Vec3, rotation: Quat) -> Self {
-        Self { team: team.into(), position, rotation, group: None, active: true }
+        Self {
+            team: team.into(),
+            position,
+            rotation,
+            group: None,
+            active: true,
+        }
     }
 
     fn on() -> bool {

@@ -9,12 +9,21 @@ use super::{Policy, Victim};
 impl Policy {
     /// A 5 s cooldown, sides up to 2 apart, and no autobalance.
     pub fn casual() -> Self {
-        Self { switch_cooldown_sec: 5.0, max_difference: 2, autobalance: false, ..Self::default() }
+        Self {
+            switch_cooldown_sec: 5.0,
+            max_difference: 2,
+            autobalance: false,
+            ..Self::default()
+        }
     }
 
     /// A 60 s cooldown, and sides locked while the round is live.
     pub fn competitive() -> Self {
-        Self { switch_cooldown_sec: 60.0, lock_when_live: true, ..Self::default() }
+        Self {
+            switch_cooldown_sec: 60.0,
+            lock_when_live: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -71,14 +80,24 @@ struct Teams {
 pub(super) fn team_set<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TeamSet, D::Error> {
     let teams = Teams::deserialize(deserializer)?;
     let sides = match (teams.preset, teams.sides) {
-        (Some(_), Some(_)) => return Err(D::Error::custom("give `teams.preset` or `teams.sides`, not both")),
-        (Some(TeamsPreset::FreeForAll), None) => return Ok(TeamSet::free_for_all()),
-        (_, None) => {
-            TeamSet::standard_pair().sides().map(|side| Side { friendly_fire: None, ..side }).collect()
+        (Some(_), Some(_)) => {
+            return Err(D::Error::custom(
+                "give `teams.preset` or `teams.sides`, not both",
+            ));
         }
+        (Some(TeamsPreset::FreeForAll), None) => return Ok(TeamSet::free_for_all()),
+        (_, None) => TeamSet::standard_pair()
+            .sides()
+            .map(|side| Side {
+                friendly_fire: None,
+                ..side
+            })
+            .collect(),
         (None, Some(sides)) => sides,
     };
-    let with_default =
-        |side: Side| Side { friendly_fire: side.friendly_fire.or(teams.friendly_fire), ..side };
+    let with_default = |side: Side| Side {
+        friendly_fire: side.friendly_fire.or(teams.friendly_fire),
+        ..side
+    };
     TeamSet::new(sides.into_iter().map(with_default)).map_err(D::Error::custom)
 }

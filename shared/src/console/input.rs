@@ -30,7 +30,10 @@ impl Input {
             let mut stdin = BufReader::new(super::decoded(io::stdin()));
             std::iter::from_fn(|| read_line(&mut stdin)).try_for_each(|line| sender.send(line))
         });
-        Self { lines, has_ended: false }
+        Self {
+            lines,
+            has_ended: false,
+        }
     }
 
     /// The next line, unless `deadline` comes first. With `is_wanted` off, it only waits.
@@ -53,7 +56,11 @@ impl Input {
 
 fn read_line(input: &mut impl BufRead) -> Option<Line> {
     let mut line = Vec::new();
-    input.take(limits::LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).ok().filter(|len| *len > 0)?;
+    input
+        .take(limits::LINE_BYTES as u64 + 1)
+        .read_until(b'\n', &mut line)
+        .ok()
+        .filter(|len| *len > 0)?;
     if line.len() > limits::LINE_BYTES && !line.ends_with(b"\n") {
         input.skip_until(b'\n').ok()?;
         return Some(Err(Failure::bad_command(format_args!(
@@ -65,7 +72,10 @@ fn read_line(input: &mut impl BufRead) -> Option<Line> {
 }
 
 /// A line's command, or the reply to a line that holds none. Only a blank line of words gets neither.
-pub fn parse<C: Subcommand + DeserializeOwned>(line: Line, is_json: bool) -> Result<C, Option<Reply>> {
+pub fn parse<C: Subcommand + DeserializeOwned>(
+    line: Line,
+    is_json: bool,
+) -> Result<C, Option<Reply>> {
     let refuse = |problem: &dyn std::fmt::Display| Some(Err(Failure::bad_command(problem)));
     let line = line.map_err(|failure| Some(Err(failure)))?;
     if is_json {
@@ -75,25 +85,33 @@ pub fn parse<C: Subcommand + DeserializeOwned>(line: Line, is_json: bool) -> Res
             .and_then(|object| serde_json::from_value(object.into()))
             .map_err(|error| refuse(&error));
     }
-    let words = shlex::split(line.trim()).ok_or_else(|| refuse(&"A quotation mark is not closed."))?;
+    let words =
+        shlex::split(line.trim()).ok_or_else(|| refuse(&"A quotation mark is not closed."))?;
     if words.is_empty() {
         return Err(None);
     }
-    let grammar =
-        C::augment_subcommands(Command::new("console")).multicall(true).about("").help_template("{all-args}");
-    grammar.try_get_matches_from(words).and_then(|matches| C::from_arg_matches(&matches)).map_err(|error| {
-        match error.kind() {
+    let grammar = C::augment_subcommands(Command::new("console"))
+        .multicall(true)
+        .about("")
+        .help_template("{all-args}");
+    grammar
+        .try_get_matches_from(words)
+        .and_then(|matches| C::from_arg_matches(&matches))
+        .map_err(|error| match error.kind() {
             ErrorKind::DisplayHelp => Some(Ok(json!({ "text": error.to_string() }))),
             _ => {
                 let message = error.to_string();
-                let cause = message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+                let cause = message
+                    .trim_start_matches("error: ")
+                    .split("\n\n")
+                    .next()
+                    .unwrap_or_default();
                 refuse(&format_args!(
                     "{} (try `help`)",
                     cause.split_whitespace().collect::<Vec<_>>().join(" ")
                 ))
             }
-        }
-    })
+        })
 }
 
 /// A typed word as a value: `3` is a number, `null` is null, and `medic` is text.

@@ -61,7 +61,9 @@ pub fn event(event: &Event) -> Json {
         Event::SwitchRefused { key, refusal } => {
             with(json!({ "event": "switch_refused", "key": key }), refusal)
         }
-        Event::JoinRefused { key, refusal } => with(json!({ "event": "join_refused", "key": key }), refusal),
+        Event::JoinRefused { key, refusal } => {
+            with(json!({ "event": "join_refused", "key": key }), refusal)
+        }
         Event::Answered { id, refusal } => {
             let line = json!({ "event": "answered", "id": id, "accepted": refusal.is_none() });
             refusal.iter().fold(line, with)
@@ -69,7 +71,9 @@ pub fn event(event: &Event) -> Json {
         Event::Asked { id, key, value } => {
             json!({ "event": "asked", "id": id, "key": key, "value": value.decode::<Json>().unwrap_or_default() })
         }
-        Event::Spawned { key, pose } => merged(json!({ "event": "spawned", "key": key }), self::pose(*pose)),
+        Event::Spawned { key, pose } => {
+            merged(json!({ "event": "spawned", "key": key }), self::pose(*pose))
+        }
         _ => json!(event),
     }
 }
@@ -78,7 +82,10 @@ pub fn event(event: &Event) -> Json {
 pub fn pose(pose: Option<crate::Pose>) -> Json {
     // Through text, so that 0.1 stays 0.1 and does not become the nearest f64 to its f32.
     let numbers = |numbers: &[f32]| {
-        numbers.iter().map(|number| number.to_string().parse().ok()).collect::<Vec<Option<f64>>>()
+        numbers
+            .iter()
+            .map(|number| number.to_string().parse().ok())
+            .collect::<Vec<Option<f64>>>()
     };
     json!({
         "position": pose.map(|pose| numbers(&pose.position.to_array())),
@@ -88,9 +95,14 @@ pub fn pose(pose: Option<crate::Pose>) -> Json {
 
 /// What both ends' `status` has, and `more`.
 pub fn describe(roster: &Roster, more: Json) -> Json {
-    let (teams, players): (Vec<_>, Vec<_>) =
-        (roster.teams().iter().collect(), roster.iter().map(row).collect());
-    let mut status = merged(more, json!({ "round": roster.round(), "meta": roster.meta(), "teams": teams }));
+    let (teams, players): (Vec<_>, Vec<_>) = (
+        roster.teams().iter().collect(),
+        roster.iter().map(row).collect(),
+    );
+    let mut status = merged(
+        more,
+        json!({ "round": roster.round(), "meta": roster.meta(), "teams": teams }),
+    );
     status["players"] = players.into();
     status
 }

@@ -76,7 +76,9 @@ impl ClientCommand {
             Self::Previous => Ok(Request::Previous),
             Self::Stop => Ok(Request::Stop),
             Self::Leave => Ok(Request::Leave),
-            Self::Status | Self::Quit => Err(Refusal::invalid("`status` and `quit` are not requests")),
+            Self::Status | Self::Quit => {
+                Err(Refusal::invalid("`status` and `quit` are not requests"))
+            }
         }
     }
 }
@@ -84,7 +86,11 @@ impl ClientCommand {
 /// A text file, in UTF-8 or in whatever its byte-order mark says. An error names the path.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let mut text = String::new();
-    let read = |file| decoded(file).take(TEXT_FILE_BYTES + 1).read_to_string(&mut text);
+    let read = |file| {
+        decoded(file)
+            .take(TEXT_FILE_BYTES + 1)
+            .read_to_string(&mut text)
+    };
     match std::fs::File::open(path).and_then(read) {
         Ok(len) if len as u64 <= TEXT_FILE_BYTES => Ok(text),
         Ok(_) => Err(stored::at(

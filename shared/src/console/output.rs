@@ -29,18 +29,28 @@ pub struct Output {
 impl Output {
     /// Starts the writer.
     pub fn start(is_json: bool) -> Self {
-        let ((lines, to_write), backlog) =
-            (crossbeam_channel::unbounded::<String>(), Arc::<AtomicUsize>::default());
+        let ((lines, to_write), backlog) = (
+            crossbeam_channel::unbounded::<String>(),
+            Arc::<AtomicUsize>::default(),
+        );
         let written = backlog.clone();
         let writer = thread::spawn(move || {
             to_write.iter().try_for_each(|line| {
                 let mut stdout = io::stdout().lock();
-                stdout.write_all(line.as_bytes()).and_then(|()| stdout.flush())?;
+                stdout
+                    .write_all(line.as_bytes())
+                    .and_then(|()| stdout.flush())?;
                 written.fetch_sub(line.len(), Ordering::Relaxed);
                 Ok(())
             })
         });
-        Self { is_json, lines, backlog, writer, missed: 0 }
+        Self {
+            is_json,
+            lines,
+            backlog,
+            writer,
+            missed: 0,
+        }
     }
 
     /// Whether the reader is keeping up.
@@ -70,7 +80,9 @@ impl Output {
                 continue;
             }
             if self.missed == 0 {
-                tracing::warn!("standard output is not being read: events are dropped and commands wait");
+                tracing::warn!(
+                    "standard output is not being read: events are dropped and commands wait"
+                );
             }
             self.missed += 1;
         }
@@ -78,7 +90,11 @@ impl Output {
 
     /// Writes a line, whatever the backlog.
     pub fn write(&mut self, value: &Json) {
-        let line = if self.is_json { text::json_line(value) } else { text::plain_line(value) };
+        let line = if self.is_json {
+            text::json_line(value)
+        } else {
+            text::plain_line(value)
+        };
         let len = line.len();
         self.backlog.fetch_add(len, Ordering::Relaxed);
         if self.lines.send(line).is_err() {
@@ -95,7 +111,9 @@ impl Output {
             if backlog < progress.0 {
                 progress = (backlog, Instant::now());
             } else if progress.1.elapsed() > PATIENCE {
-                return tracing::warn!("standard output is not being read: {backlog} bytes of it are lost");
+                return tracing::warn!(
+                    "standard output is not being read: {backlog} bytes of it are lost"
+                );
             }
             thread::sleep(Duration::from_millis(2));
         }

@@ -67,9 +67,14 @@ pub fn roster_table(
     time_until: impl Fn(Tick) -> Duration,
     link: impl Fn(&Record) -> Option<LinkStats>,
 ) -> String {
-    let header = ["NAME", "STATE", "SCORE", "DEATHS", "RTT", "LOSS", "SIDE", "KEY"].map(String::from);
+    let header = [
+        "NAME", "STATE", "SCORE", "DEATHS", "RTT", "LOSS", "SIDE", "KEY",
+    ]
+    .map(String::from);
     let rows = roster.iter().map(|record| {
-        let (link, none) = (link(record), || if record.bot { "bot" } else { "-" }.to_owned());
+        let (link, none) = (link(record), || {
+            if record.bot { "bot" } else { "-" }.to_owned()
+        });
         [
             printable(&record.name),
             seat_state(record, &time_until),
@@ -82,8 +87,12 @@ pub fn roster_table(
         ]
     });
     let rows: Vec<_> = [header].into_iter().chain(rows).collect();
-    let widths: [usize; 8] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let widths: [usize; 8] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].width())
+            .max()
+            .unwrap_or(0)
+    });
     let line = |row: &[String; 8]| {
         let cells = row
             .iter()

@@ -18,8 +18,15 @@ pub struct LocalLink {
 #[doc(hidden)]
 impl LocalLink {
     pub fn pair(game_version: &str) -> (Self, Self) {
-        let (there, back) = (crossbeam_channel::bounded(PACKETS), crossbeam_channel::bounded(PACKETS));
-        let end = |outgoing, incoming| Self { outgoing, incoming, game_version: game_version.into() };
+        let (there, back) = (
+            crossbeam_channel::bounded(PACKETS),
+            crossbeam_channel::bounded(PACKETS),
+        );
+        let end = |outgoing, incoming| Self {
+            outgoing,
+            incoming,
+            game_version: game_version.into(),
+        };
         (end(there.0, back.1), end(back.0, there.1))
     }
 

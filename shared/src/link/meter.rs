@@ -45,7 +45,9 @@ impl Default for Meter {
 }
 
 fn wrapping_ms(time: Duration) -> u16 {
-    (time.as_secs() as u16).wrapping_mul(1000).wrapping_add(time.subsec_millis() as u16)
+    (time.as_secs() as u16)
+        .wrapping_mul(1000)
+        .wrapping_add(time.subsec_millis() as u16)
 }
 
 impl Meter {
@@ -63,7 +65,10 @@ impl Meter {
 
     /// How long to wait for a packet to have had its effect.
     pub fn patience(&self) -> Duration {
-        let rtt = self.rtt.unwrap_or(ASSUMED_RTT).min(Duration::from_millis(400));
+        let rtt = self
+            .rtt
+            .unwrap_or(ASSUMED_RTT)
+            .min(Duration::from_millis(400));
         rtt + rtt / 4 + Duration::from_millis(20)
     }
 
@@ -84,7 +89,9 @@ impl Meter {
                 self.newest = Some((sequence, now));
             }
             // It was counted as lost, and was only late.
-            _ => self.inbound_loss = (self.inbound_loss - 1.0 / self.packets.max(1) as f32).max(0.0),
+            _ => {
+                self.inbound_loss = (self.inbound_loss - 1.0 / self.packets.max(1) as f32).max(0.0)
+            }
         }
     }
 
@@ -98,7 +105,9 @@ impl Meter {
     }
 
     pub fn echo(&self, now: Duration) -> Echo {
-        let held = self.newest.and_then(|(_, at)| now.saturating_sub(at).as_millis().try_into().ok());
+        let held = self
+            .newest
+            .and_then(|(_, at)| now.saturating_sub(at).as_millis().try_into().ok());
         Echo {
             sequence: self.newest.map_or(0, |(sequence, _)| sequence),
             held_ms: held.unwrap_or(u16::MAX),

@@ -159,8 +159,14 @@ impl Link {
         let rides_along = self.has_news || now + self.heartbeat / 4 >= self.ack_due;
         let ack = (must_ack || rides_along).then(|| self.take_ack(now));
         let aside = (!self.aside.is_empty()).then_some(self.aside.as_slice());
-        Packet { sequence: self.meter.note_sent(now), wants_ack: is_calling, ack, aside, data: None }
-            .write(out);
+        Packet {
+            sequence: self.meter.note_sent(now),
+            wants_ack: is_calling,
+            ack,
+            aside,
+            data: None,
+        }
+        .write(out);
         if has_data {
             self.sender.write(now, &self.meter, out);
         }
@@ -172,7 +178,15 @@ impl Link {
         self.has_news = false;
         self.acked_at = now;
         let is_repairing = self.receiver.has_gaps() && !self.is_quiet(now);
-        self.ack_due = now + if is_repairing { GAP_REPORT_INTERVAL } else { self.heartbeat };
-        Ack { echo: self.meter.echo(now), ..self.receiver.ack() }
+        self.ack_due = now
+            + if is_repairing {
+                GAP_REPORT_INTERVAL
+            } else {
+                self.heartbeat
+            };
+        Ack {
+            echo: self.meter.echo(now),
+            ..self.receiver.ack()
+        }
     }
 }

@@ -38,7 +38,9 @@ impl Offset {
     }
 
     fn read(reader: &mut Reader) -> Result<Self, Malformed> {
-        reader.array().map(|[a, b, c]| Self(u32::from_le_bytes([a, b, c, 0])))
+        reader
+            .array()
+            .map(|[a, b, c]| Self(u32::from_le_bytes([a, b, c, 0])))
     }
 
     fn write(self, out: &mut Vec<u8>) {
@@ -81,11 +83,23 @@ impl<'a> Packet<'a> {
         if flags & MARK == 0 || bytes.len() > PACKET_BYTES {
             return Err(Malformed("a packet is not Muster's"));
         }
-        let ack = (flags & HAS_ACK != 0).then(|| Ack::read(&mut reader)).transpose()?;
-        let aside = (flags & HAS_ASIDE != 0).then(|| reader.sized()).transpose()?;
-        let offset = (flags & HAS_DATA != 0).then(|| Offset::read(&mut reader)).transpose()?;
+        let ack = (flags & HAS_ACK != 0)
+            .then(|| Ack::read(&mut reader))
+            .transpose()?;
+        let aside = (flags & HAS_ASIDE != 0)
+            .then(|| reader.sized())
+            .transpose()?;
+        let offset = (flags & HAS_DATA != 0)
+            .then(|| Offset::read(&mut reader))
+            .transpose()?;
         let data = offset.map(|offset| (offset, reader.0));
-        Ok(Self { sequence, wants_ack: flags & WANTS_ACK != 0, ack, aside, data })
+        Ok(Self {
+            sequence,
+            wants_ack: flags & WANTS_ACK != 0,
+            ack,
+            aside,
+            data,
+        })
     }
 
     /// Replaces `out` with everything but the data, which [`begin_data`] adds.
@@ -93,7 +107,10 @@ impl<'a> Packet<'a> {
         let flag = |set: bool, flag| if set { flag } else { 0 };
         let parts = flag(self.ack.is_some(), HAS_ACK) | flag(self.aside.is_some(), HAS_ASIDE);
         out.clear();
-        out.extend([MARK | parts | flag(self.wants_ack, WANTS_ACK), self.sequence]);
+        out.extend([
+            MARK | parts | flag(self.wants_ack, WANTS_ACK),
+            self.sequence,
+        ]);
         if let Some(ack) = &self.ack {
             ack.write(out);
         }
@@ -113,11 +130,16 @@ impl Ack {
     fn read(reader: &mut Reader) -> Result<Self, Malformed> {
         let received = Offset::read(reader)?;
         let [sequence, held_low, held_high, loss, gaps] = reader.array()?;
-        let gaps =
-            (0..gaps).map(|_| Ok((reader.varint()?, reader.varint()?))).collect::<Result<_, Malformed>>()?;
+        let gaps = (0..gaps)
+            .map(|_| Ok((reader.varint()?, reader.varint()?)))
+            .collect::<Result<_, Malformed>>()?;
         Ok(Self {
             received,
-            echo: Echo { sequence, held_ms: u16::from_le_bytes([held_low, held_high]), loss },
+            echo: Echo {
+                sequence,
+                held_ms: u16::from_le_bytes([held_low, held_high]),
+                loss,
+            },
             gaps,
         })
     }
@@ -125,7 +147,13 @@ impl Ack {
     fn write(&self, out: &mut Vec<u8>) {
         self.received.write(out);
         let [held_low, held_high] = self.echo.held_ms.to_le_bytes();
-        out.extend([self.echo.sequence, held_low, held_high, self.echo.loss, self.gaps.len() as u8]);
+        out.extend([
+            self.echo.sequence,
+            held_low,
+            held_high,
+            self.echo.loss,
+            self.gaps.len() as u8,
+        ]);
         for &(missing, present) in &self.gaps {
             put_varint(out, missing);
             put_varint(out, present);

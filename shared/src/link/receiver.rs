@@ -27,7 +27,14 @@ pub(super) struct Receiver {
 
 impl Receiver {
     pub fn new(message_bytes: usize) -> Self {
-        Self { buffer: Vec::new(), base: 0, read: 0, received: 0, islands: Vec::new(), message_bytes }
+        Self {
+            buffer: Vec::new(),
+            base: 0,
+            read: 0,
+            received: 0,
+            islands: Vec::new(),
+            message_bytes,
+        }
     }
 
     pub fn has_gaps(&self) -> bool {
@@ -35,7 +42,9 @@ impl Receiver {
     }
 
     pub fn insert(&mut self, offset: Offset, data: &[u8]) {
-        let Some(start) = offset.near(self.received) else { return };
+        let Some(start) = offset.near(self.received) else {
+            return;
+        };
         let mut new = start.max(self.received)..start + data.len() as u64;
         let is_crowded = self.islands.len() >= ISLANDS && new.start > self.received;
         if new.is_empty() || new.end > self.received + WINDOW || is_crowded {
@@ -47,8 +56,12 @@ impl Receiver {
         }
         self.buffer[within].copy_from_slice(&data[(new.start - start) as usize..]);
 
-        let first = self.islands.partition_point(|island| island.end < new.start);
-        let last = self.islands.partition_point(|island| island.start <= new.end);
+        let first = self
+            .islands
+            .partition_point(|island| island.end < new.start);
+        let last = self
+            .islands
+            .partition_point(|island| island.start <= new.end);
         for island in self.islands.drain(first..last) {
             new = new.start.min(island.start)..new.end.max(island.end);
         }
@@ -62,7 +75,10 @@ impl Receiver {
     pub fn ack(&self) -> Ack {
         let mut at = self.received;
         let gap = |island: &Range<u64>| {
-            (island.start - std::mem::replace(&mut at, island.end), island.end - island.start)
+            (
+                island.start - std::mem::replace(&mut at, island.end),
+                island.end - island.start,
+            )
         };
         Ack {
             received: Offset::of(self.received),

@@ -60,12 +60,19 @@ impl Sender {
     }
 
     pub fn note_ack(&mut self, now: Duration, ack: &Ack, patience: Duration) {
-        let Some(received) = ack.received.near(self.acked).filter(|at| (self.acked..=self.sent).contains(at))
+        let Some(received) = ack
+            .received
+            .near(self.acked)
+            .filter(|at| (self.acked..=self.sent).contains(at))
         else {
             return;
         };
         self.acked = received;
-        while self.messages.pop_front_if(|(end, _)| *end <= received).is_some() {}
+        while self
+            .messages
+            .pop_front_if(|(end, _)| *end <= received)
+            .is_some()
+        {}
         self.repairs.retain_mut(|repair| {
             repair.start = repair.start.max(received);
             repair.start < repair.end
@@ -112,7 +119,9 @@ impl Sender {
     /// Adds data to the packet in `out`. Call it only when [`Self::is_due`].
     pub fn write(&mut self, now: Duration, meter: &Meter, out: &mut Vec<u8>) {
         let room = (PACKET_BYTES - out.len() - Offset::BYTES) as u64;
-        let repeat_from = self.recent_starts[0].max(self.sent.saturating_sub(REPEAT_BYTES)).max(self.acked);
+        let repeat_from = self.recent_starts[0]
+            .max(self.sent.saturating_sub(REPEAT_BYTES))
+            .max(self.acked);
         let (range, wants_ack) = if let Some(repair) = self.repairs.front_mut() {
             let range = repair.start..repair.end.min(repair.start + room);
             repair.start = range.end;
@@ -124,7 +133,10 @@ impl Sender {
             self.recent_starts = [self.recent_starts[1], self.recent_starts[2], self.sent];
             self.sent = self.window_end().min(start + room);
             (self.sent_at, self.probes) = (now, 0);
-            (start..self.sent, self.sent - self.asked_at >= ASK_BYTES || self.messages.len() >= MESSAGES / 4)
+            (
+                start..self.sent,
+                self.sent - self.asked_at >= ASK_BYTES || self.messages.len() >= MESSAGES / 4,
+            )
         } else {
             let wants_ack = !self.is_echo(meter);
             (self.sent_at, self.probes) = (now, self.probes.saturating_add(1).min(16));
@@ -139,7 +151,12 @@ impl Sender {
 
     fn copy(&self, range: Range<u64>, out: &mut Vec<u8>) {
         // What is sent is nearly always at the back.
-        let later = self.messages.iter().rev().take_while(|(end, _)| *end > range.start).count();
+        let later = self
+            .messages
+            .iter()
+            .rev()
+            .take_while(|(end, _)| *end > range.start)
+            .count();
         for (end, message) in self.messages.range(self.messages.len() - later..) {
             let start = end - message.len() as u64;
             if start >= range.end {

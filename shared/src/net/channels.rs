@@ -33,8 +33,15 @@ pub struct MusterChannel(u8);
 impl MusterChannel {
     /// Adds the channel to the configuration that both ends use, under an id that the game picks.
     pub fn add_to(config: &mut ConnectionConfig, id: u8) -> Result<Self, ChannelError> {
-        let lists = [&mut config.server_channels_config, &mut config.client_channels_config];
-        if lists.iter().flat_map(|list| list.iter()).any(|channel| channel.channel_id == id) {
+        let lists = [
+            &mut config.server_channels_config,
+            &mut config.client_channels_config,
+        ];
+        if lists
+            .iter()
+            .flat_map(|list| list.iter())
+            .any(|channel| channel.channel_id == id)
+        {
             return Err(ChannelError::Repeated(id));
         }
         // Unreliable, because the link repairs itself. First, so that the game's traffic cannot starve it.
@@ -43,7 +50,9 @@ impl MusterChannel {
             max_memory_usage_bytes: 256 * 1024,
             send_type: SendType::Unreliable,
         };
-        lists.into_iter().for_each(|list| list.insert(0, channel.clone()));
+        lists
+            .into_iter()
+            .for_each(|list| list.insert(0, channel.clone()));
         Ok(Self(id))
     }
 }
@@ -68,7 +77,10 @@ pub struct GameChannels {
 impl GameChannels {
     /// Refuses a configuration that renet would panic on.
     pub fn check(config: &ConnectionConfig) -> Result<(), ChannelError> {
-        for list in [&config.server_channels_config, &config.client_channels_config] {
+        for list in [
+            &config.server_channels_config,
+            &config.client_channels_config,
+        ] {
             for (position, channel) in list.iter().enumerate() {
                 if find(&list[..position], channel.channel_id).is_some() {
                     return Err(ChannelError::Repeated(channel.channel_id));
@@ -82,12 +94,21 @@ impl GameChannels {
     pub fn client(config: ConnectionConfig) -> Self {
         let mut renet = RenetClient::new(config.clone());
         renet.set_connected();
-        Self { renet, config, guard: RenetGuard::default(), is_busy: false, owes_ack: false }
+        Self {
+            renet,
+            config,
+            guard: RenetGuard::default(),
+            is_busy: false,
+            owes_ack: false,
+        }
     }
 
     /// The server's end.
     pub fn server(mut config: ConnectionConfig) -> Self {
-        std::mem::swap(&mut config.server_channels_config, &mut config.client_channels_config);
+        std::mem::swap(
+            &mut config.server_channels_config,
+            &mut config.client_channels_config,
+        );
         Self::client(config)
     }
 
@@ -136,7 +157,8 @@ impl GameChannels {
         }
         self.is_busy = self.config.client_channels_config.iter().any(|channel| {
             !matches!(channel.send_type, SendType::Unreliable)
-                && self.renet.channel_available_memory(channel.channel_id) < channel.max_memory_usage_bytes
+                && self.renet.channel_available_memory(channel.channel_id)
+                    < channel.max_memory_usage_bytes
         });
         self.health().map(|()| packets)
     }

@@ -46,8 +46,13 @@ pub enum Notice {
 }
 
 impl Notice {
-    const ALL: [Notice; 5] =
-        [Notice::Stranger, Notice::Spent, Notice::Invalid, Notice::NoGuests, Notice::Crowded];
+    const ALL: [Notice; 5] = [
+        Notice::Stranger,
+        Notice::Spent,
+        Notice::Invalid,
+        Notice::NoGuests,
+        Notice::Crowded,
+    ];
 
     /// The notice as an answer to `datagram`.
     pub fn about(self, datagram: &[u8]) -> [u8; 18] {
@@ -61,7 +66,9 @@ impl Notice {
 /// `None` for junk, which includes everything that is known to make renetcode panic: a sequence of
 /// over 7 bytes, and a datagram too short for its sequence and its tag.
 pub fn classify(datagram: &[u8]) -> Option<Datagram> {
-    let &[prefix, second, ..] = datagram else { return None };
+    let &[prefix, second, ..] = datagram else {
+        return None;
+    };
     let sequence_len = usize::from(prefix >> 4);
     if sequence_len > 7 || datagram.len() < (17 + sequence_len).max(18) {
         return None;
@@ -69,7 +76,10 @@ pub fn classify(datagram: &[u8]) -> Option<Datagram> {
     match (prefix, prefix & 0xf) {
         (0, _) if datagram.len() == REQUEST_BYTES => Some(Datagram::Request(tag(datagram))),
         (GUEST, _) => Some(Datagram::Guest),
-        (NOTICE, _) => Some(Datagram::Notice(*Notice::ALL.get(usize::from(second))?, tag(datagram))),
+        (NOTICE, _) => Some(Datagram::Notice(
+            *Notice::ALL.get(usize::from(second))?,
+            tag(datagram),
+        )),
         (_, 2 | 3) => Some(Datagram::Handshake),
         (_, 4..=6) => Some(Datagram::Session),
         _ => None,
@@ -84,7 +94,10 @@ pub fn tag(datagram: &[u8]) -> Tag {
 /// The sequence number, and so the nonce, of a datagram that netcode made.
 pub fn sequence(datagram: &[u8]) -> u64 {
     let len = usize::from(datagram[0] >> 4);
-    datagram[1..=len].iter().rev().fold(0, |sequence, &byte| sequence << 8 | u64::from(byte))
+    datagram[1..=len]
+        .iter()
+        .rev()
+        .fold(0, |sequence, &byte| sequence << 8 | u64::from(byte))
 }
 
 /// netcode's version and Muster's protocol id, as they stand in a ticket and in a request.
@@ -92,12 +105,17 @@ pub(super) const PREAMBLE: &[u8] = b"NETCODE 1.02\0MUSTER\0\0";
 
 /// Whether a connection request is meant for a Muster server.
 pub fn is_muster_request(request: &[u8]) -> bool {
-    request.get(1..).is_some_and(|request| request.starts_with(PREAMBLE))
+    request
+        .get(1..)
+        .is_some_and(|request| request.starts_with(PREAMBLE))
 }
 
 /// When the ticket in a connection request expires, in seconds of Unix time.
 pub fn request_expiry(request: &[u8]) -> u64 {
-    request.get(22..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u64::from_le_bytes(*bytes))
+    request
+        .get(22..)
+        .and_then(<[u8]>::first_chunk)
+        .map_or(0, |bytes| u64::from_le_bytes(*bytes))
 }
 
 /// Starts a packet that has a length and is followed by another. Neither renet nor a link starts one so.

@@ -53,7 +53,10 @@ impl Knock {
     /// Starts a handshake.
     pub fn new(identity: &Identity, name: &str) -> Self {
         let mut payload = Vec::new();
-        put_sized(&mut payload, &name.as_bytes()[..name.floor_char_boundary(NAME_BYTES)]);
+        put_sized(
+            &mut payload,
+            &name.as_bytes()[..name.floor_char_boundary(NAME_BYTES)],
+        );
         payload.resize(REQUEST_BYTES - REQUEST_HEADER_BYTES, 0);
         // snow wants room for a tag even where it writes none.
         let mut request = vec![GUEST; REQUEST_BYTES + 16];
@@ -61,7 +64,8 @@ impl Knock {
             let mut noise = noise()?.local_private_key(&identity.0)?.build_initiator()?;
             noise.write_message(&payload, request).map(|_| noise)
         };
-        let noise = Box::new(start(&mut request[1..]).expect("the pattern and the sizes are fixed"));
+        let noise =
+            Box::new(start(&mut request[1..]).expect("the pattern and the sizes are fixed"));
         request.truncate(REQUEST_BYTES);
         Self { noise, request }
     }
@@ -74,7 +78,10 @@ impl Knock {
     /// The ticket in the host's answer, or `None` if this is not the answer.
     pub fn finish(&mut self, answer: &[u8]) -> Option<Ticket> {
         let mut ticket = vec![0; answer.len()];
-        let len = self.noise.read_message(answer.get(1..)?, &mut ticket).ok()?;
+        let len = self
+            .noise
+            .read_message(answer.get(1..)?, &mut ticket)
+            .ok()?;
         let (at, constant) = TICKET_CONSTANT;
         Ticket::from_bytes(&[ticket.get(..at)?, constant, ticket.get(at..len)?].concat()).ok()
     }

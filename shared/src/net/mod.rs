@@ -52,7 +52,10 @@ impl Network for Udp {
         let options = socket2::SockRef::from(&socket);
         let _ = options.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
         let _ = options.set_send_buffer_size(SOCKET_BUFFER_BYTES);
-        Ok(Box::new(SystemSocket { addr: socket.local_addr()?, socket }))
+        Ok(Box::new(SystemSocket {
+            addr: socket.local_addr()?,
+            socket,
+        }))
     }
 
     fn unix_time(&self) -> Duration {

@@ -47,7 +47,11 @@ impl RenetGuard {
     pub fn note_read(&mut self, channel: u8, got_one: bool) {
         let channel = self.channels.entry(channel).or_default();
         channel.read += u64::from(got_one);
-        channel.unread = if got_one { channel.unread.saturating_sub(1) } else { 0 };
+        channel.unread = if got_one {
+            channel.unread.saturating_sub(1)
+        } else {
+            0
+        };
     }
 
     /// What to hand to renet, or `None` if the packet is to count as lost.
@@ -64,7 +68,11 @@ impl RenetGuard {
             SMALL_RELIABLE => channel.small_reliable(octets)?,
             SMALL_UNRELIABLE => channel.small_unreliable(octets.get_u16()?.into()),
             RELIABLE_SLICE | UNRELIABLE_SLICE => {
-                let (id, index, count) = (octets.get_varint()?, octets.get_varint()?, octets.get_varint()?);
+                let (id, index, count) = (
+                    octets.get_varint()?,
+                    octets.get_varint()?,
+                    octets.get_varint()?,
+                );
                 if index >= count {
                     return Err(MISFIT);
                 } else if kind == UNRELIABLE_SLICE {
@@ -107,7 +115,11 @@ impl Channel {
             return Ok(false);
         }
         let is_new = self.claim(id, count)?.insert(index);
-        while self.parts.get(&self.whole_before).is_some_and(|(count, came)| came.len() as u64 == *count) {
+        while self
+            .parts
+            .get(&self.whole_before)
+            .is_some_and(|(count, came)| came.len() as u64 == *count)
+        {
             self.parts.remove(&self.whole_before);
             self.whole_before += 1;
         }
@@ -116,7 +128,11 @@ impl Channel {
 
     fn claim(&mut self, id: u64, count: u64) -> Result<&mut BTreeSet<u64>, Malformed> {
         let (claimed, came) = self.parts.entry(id).or_insert((count, BTreeSet::new()));
-        if *claimed == count { Ok(came) } else { Err(MISFIT) }
+        if *claimed == count {
+            Ok(came)
+        } else {
+            Err(MISFIT)
+        }
     }
 
     fn small_reliable(&mut self, mut octets: Octets) -> Result<bool, Malformed> {
@@ -128,7 +144,9 @@ impl Channel {
         if !ids.iter().all(|id| self.is_in_window(*id)) {
             return Ok(false);
         }
-        ids.into_iter().try_for_each(|id| self.note_part(id, 0, 1).map(drop)).map(|()| true)
+        ids.into_iter()
+            .try_for_each(|id| self.note_part(id, 0, 1).map(drop))
+            .map(|()| true)
     }
 
     fn small_unreliable(&mut self, messages: u64) -> bool {
@@ -139,9 +157,16 @@ impl Channel {
 
     fn unreliable_slice(&mut self, id: u64, count: u64) -> Result<bool, Malformed> {
         // An id is forgotten only once nothing with that id can pass again.
-        let newest = self.parts.last_key_value().map_or(id, |(newest, _)| id.max(*newest));
+        let newest = self
+            .parts
+            .last_key_value()
+            .map_or(id, |(newest, _)| id.max(*newest));
         let oldest = newest.saturating_sub(RECENT_SLICED);
         self.parts.retain(|id, _| *id >= oldest);
-        Ok(id >= oldest && self.claim(id, count).map(drop).map(|()| self.small_unreliable(1))?)
+        Ok(id >= oldest
+            && self
+                .claim(id, count)
+                .map(drop)
+                .map(|()| self.small_unreliable(1))?)
     }
 }

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{Roster, Round};
 use crate::wire::{self, Malformed};
 use crate::{
-    Edit, Entry, Event, Label, ObjectId, PeerId, Record, Removal, Slot, TeamId, TeamReason, Tick, limits,
+    Edit, Entry, Event, Label, ObjectId, PeerId, Record, Removal, Slot, TeamId, TeamReason, Tick,
+    limits,
 };
 
 /// One step from a roster to the next. The authority decides it; a mirror repeats it.
@@ -56,32 +57,46 @@ impl Roster {
                 self.rows.set_peer(slot, None);
                 let record = self.rows.get_mut(slot).ok_or(NO_RECORD)?;
                 (record.held_until, record.alive) = (Some(until), false);
-                Some(Event::Disconnected { key: record.key.clone(), was_alive })
+                Some(Event::Disconnected {
+                    key: record.key.clone(),
+                    was_alive,
+                })
             }
             Change::Rejoin(slot, peer) => {
                 self.check_free(peer)?;
                 self.rows.set_peer(slot, peer);
                 let record = self.rows.get_mut(slot).ok_or(NO_RECORD)?;
                 record.held_until = None;
-                Some(Event::Rejoined { key: record.key.clone() })
+                Some(Event::Rejoined {
+                    key: record.key.clone(),
+                })
             }
             Change::Remove(slot, reason) => {
                 let record = self.rows.remove(slot).ok_or(NO_RECORD)?;
                 *self.head_count(&record.team)? -= 1;
                 self.weight -= record.weight();
-                Some(Event::Removed { key: record.key, reason })
+                Some(Event::Removed {
+                    key: record.key,
+                    reason,
+                })
             }
             Change::Team(slot, to, reason) => {
-                let Record { key, team: from, .. } = self.at(slot).ok_or(NO_RECORD)?;
+                let Record {
+                    key, team: from, ..
+                } = self.at(slot).ok_or(NO_RECORD)?;
                 let (key, from) = (key.clone(), from.clone());
                 *self.head_count(&to)? += 1;
                 *self.head_count(&from)? -= 1;
                 self.rows.get_mut(slot).ok_or(NO_RECORD)?.team = to.clone();
-                (from != to).then_some(Event::TeamChanged { key, from, to, reason })
+                (from != to).then_some(Event::TeamChanged {
+                    key,
+                    from,
+                    to,
+                    reason,
+                })
             }
-            Change::Round(round) => {
-                (std::mem::replace(&mut self.round, round) != round).then_some(Event::RoundChanged { round })
-            }
+            Change::Round(round) => (std::mem::replace(&mut self.round, round) != round)
+                .then_some(Event::RoundChanged { round }),
             Change::MatchMeta(entries) => {
                 let mut fields = Vec::new();
                 for (name, entry) in entries {
@@ -119,13 +134,18 @@ impl Roster {
             record.meta.check_len()?;
         }
         fields.sort();
-        Ok((!fields.is_empty()).then(|| Event::Changed { key: record.key.clone(), fields }))
+        Ok((!fields.is_empty()).then(|| Event::Changed {
+            key: record.key.clone(),
+            fields,
+        }))
     }
 
     /// Refuses a roster that no authority would have built.
     pub fn check_limits(&self) -> Result<(), Malformed> {
         let within = self.weight <= limits::ROSTER_BYTES && self.objects.len() <= limits::OBJECTS;
-        within.then_some(()).ok_or(Malformed("the roster is over its limits"))
+        within
+            .then_some(())
+            .ok_or(Malformed("the roster is over its limits"))
     }
 
     fn check_free(&self, peer: Option<PeerId>) -> Result<(), Malformed> {
@@ -136,8 +156,10 @@ impl Roster {
     }
 
     fn head_count(&mut self, team: &str) -> Result<&mut u32, Malformed> {
-        let position =
-            self.teams.position(team).ok_or(Malformed("a record is on a side that does not exist"))?;
+        let position = self
+            .teams
+            .position(team)
+            .ok_or(Malformed("a record is on a side that does not exist"))?;
         Ok(&mut self.members[position])
     }
 }

@@ -41,7 +41,10 @@ impl Rows {
     /// Takes over the numbers of the seats that are in `old` too, and gives the others new ones.
     pub fn renumber_after(&mut self, old: &Rows, is_same_seat: impl Fn(&Record, &Record) -> bool) {
         for row in self.rows.iter_mut().flatten() {
-            let before = old.by_key.get(&row.record.key).and_then(|slot| old.row(*slot));
+            let before = old
+                .by_key
+                .get(&row.record.key)
+                .and_then(|slot| old.row(*slot));
             let kept = before.filter(|before| is_same_seat(&before.record, &row.record));
             row.number = kept.map_or(old.numbered + row.number, |before| before.number);
         }
@@ -79,13 +82,22 @@ impl Rows {
             self.rows.resize_with(slot.index() + 1, || None);
         }
         self.numbered += 1;
-        self.rows[slot.index()] =
-            Some(Row { record, number: self.numbered, earlier: self.last.replace(slot), later: None });
+        self.rows[slot.index()] = Some(Row {
+            record,
+            number: self.numbered,
+            earlier: self.last.replace(slot),
+            later: None,
+        });
     }
 
     pub fn remove(&mut self, slot: Slot) -> Option<Record> {
         self.set_peer(slot, None);
-        let Row { record, earlier, later, .. } = self.rows.get_mut(slot.index())?.take()?;
+        let Row {
+            record,
+            earlier,
+            later,
+            ..
+        } = self.rows.get_mut(slot.index())?.take()?;
         match self.row_mut(earlier) {
             Some(row) => row.later = later,
             None => self.first = later,
@@ -99,7 +111,9 @@ impl Rows {
     }
 
     pub fn set_peer(&mut self, slot: Slot, peer: Option<PeerId>) {
-        let Some(record) = self.get_mut(slot) else { return };
+        let Some(record) = self.get_mut(slot) else {
+            return;
+        };
         if let Some(old) = std::mem::replace(&mut record.peer, peer) {
             self.by_peer.remove(&old);
         }

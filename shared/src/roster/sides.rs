@@ -73,7 +73,9 @@ impl Roster {
     pub fn team_of<'a>(&self, subject: impl Into<Subject<'a>>) -> Option<&Team> {
         match subject.into() {
             Subject::Player(key) => self.teams.get(&self.get(key)?.team),
-            Subject::Faction(faction) => self.teams.get(faction).filter(|team| team.id.is_playing()),
+            Subject::Faction(faction) => {
+                self.teams.get(faction).filter(|team| team.id.is_playing())
+            }
             Subject::Object(object) => self.teams.get(self.objects.get(&object)?),
             Subject::Captured(allegiance) => self.teams.get(allegiance.team.as_ref()?),
             Subject::World => None,
@@ -91,7 +93,8 @@ impl Roster {
 
     /// 1, 2, ... for a subject on a playing side, in declared order, and 0 for the rest.
     pub fn team_index<'a>(&self, subject: impl Into<Subject<'a>>) -> usize {
-        self.team_of(subject).map_or(0, |team| self.teams.team_index(&team.id))
+        self.team_of(subject)
+            .map_or(0, |team| self.teams.team_index(&team.id))
     }
 
     /// A side's members, held seats included, in join order.
@@ -101,12 +104,17 @@ impl Roster {
 
     /// How many members a side has, in constant time.
     pub fn member_count(&self, team: &str) -> usize {
-        self.teams.position(team).map_or(0, |position| self.members[position] as usize)
+        self.teams
+            .position(team)
+            .map_or(0, |position| self.members[position] as usize)
     }
 
     /// The playing sides as the functions in [`balance`] take them.
     pub fn counts(&self) -> Vec<Count> {
-        let count = |(team, &members): (&Team, _)| Count { members, capacity: team.capacity };
+        let count = |(team, &members): (&Team, _)| Count {
+            members,
+            capacity: team.capacity,
+        };
         self.teams.playing().zip(&self.members).map(count).collect()
     }
 
@@ -117,7 +125,8 @@ impl Roster {
 
     /// Whether both are on one playing side.
     pub fn same_team<'a>(&self, a: impl Into<Subject<'a>>, b: impl Into<Subject<'a>>) -> bool {
-        self.playing_sides(a.into(), b.into()).is_some_and(|(a, b)| a.id == b.id)
+        self.playing_sides(a.into(), b.into())
+            .is_some_and(|(a, b)| a.id == b.id)
     }
 
     /// Whether both play, and against each other. Nobody is their own enemy.
@@ -125,7 +134,9 @@ impl Roster {
         let (a, b) = (a.into(), b.into());
         let one_subject = a == b || a.key().is_some_and(|key| b.key() == Some(key));
         !one_subject
-            && self.playing_sides(a, b).is_some_and(|(a, b)| a.id != b.id || self.teams.is_free_for_all())
+            && self
+                .playing_sides(a, b)
+                .is_some_and(|(a, b)| a.id != b.id || self.teams.is_free_for_all())
     }
 
     /// Whether two players see each other's [`Audience::Side`](crate::Audience::Side) fields: they
@@ -138,7 +149,9 @@ impl Roster {
     /// The playing side whose members share this record's side fields. Without one they are its own alone.
     #[doc(hidden)]
     pub fn circle(&self, record: &Record) -> Option<usize> {
-        self.teams.playing_position(&record.team).filter(|_| !self.teams.is_free_for_all())
+        self.teams
+            .playing_position(&record.team)
+            .filter(|_| !self.teams.is_free_for_all())
     }
 
     fn playing_sides(&self, a: Subject, b: Subject) -> Option<(&Team, &Team)> {

@@ -39,7 +39,12 @@ impl Aside {
             Self::Pose { cut, tick, pose } => {
                 out.extend([POSE, cut]);
                 out.extend(tick.to_le_bytes());
-                out.extend(pose.position.to_array().into_iter().flat_map(f32::to_le_bytes));
+                out.extend(
+                    pose.position
+                        .to_array()
+                        .into_iter()
+                        .flat_map(f32::to_le_bytes),
+                );
                 out.extend(pack(pose.rotation).to_le_bytes());
             }
         }
@@ -58,7 +63,9 @@ impl Aside {
                 Some(Self::Pose {
                     cut,
                     tick,
-                    pose: pose.checked().map_err(|_| Malformed("a pose is not finite"))?,
+                    pose: pose
+                        .checked()
+                        .map_err(|_| Malformed("a pose is not finite"))?,
                 })
             }
             _ => None,
@@ -71,10 +78,13 @@ fn pack(rotation: Quat) -> u32 {
     let largest = glam::Vec4::from(rotation).abs().max_position();
     let components = rotation.to_array();
     let sign = components[largest].signum();
-    (0..4).filter(|&index| index != largest).fold(largest as u32, |packed, index| {
-        let steps = (components[index] * sign / FRAC_1_SQRT_2).clamp(-1.0, 1.0) * HALF_STEPS + HALF_STEPS;
-        packed << 10 | steps.round() as u32
-    })
+    (0..4)
+        .filter(|&index| index != largest)
+        .fold(largest as u32, |packed, index| {
+            let steps = (components[index] * sign / FRAC_1_SQRT_2).clamp(-1.0, 1.0) * HALF_STEPS
+                + HALF_STEPS;
+            packed << 10 | steps.round() as u32
+        })
 }
 
 fn unpack(mut packed: u32) -> Quat {
@@ -83,6 +93,8 @@ fn unpack(mut packed: u32) -> Quat {
         components[index] = ((packed & 1023) as f32 - HALF_STEPS) / HALF_STEPS * FRAC_1_SQRT_2;
         packed >>= 10;
     }
-    components[largest] = (1.0 - components.iter().map(|c| c * c).sum::<f32>()).max(0.0).sqrt();
+    components[largest] = (1.0 - components.iter().map(|c| c * c).sum::<f32>())
+        .max(0.0)
+        .sqrt();
     Quat::from_array(components)
 }

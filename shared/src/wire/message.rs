@@ -77,7 +77,12 @@ impl Terms {
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { tick_rate: 60, pose_rate: 20, timeout_ms: 10_000, window_ms: 60_000 }
+        Self {
+            tick_rate: 60,
+            pose_rate: 20,
+            timeout_ms: 10_000,
+            window_ms: 60_000,
+        }
     }
 }
 
@@ -105,7 +110,9 @@ impl Serialize for WireRefusal {
 impl<'de> Deserialize<'de> for WireRefusal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let (sentence, typed): (&str, &[u8]) = Deserialize::deserialize(deserializer)?;
-        Ok(Self(decode(typed).unwrap_or_else(|_| Refusal::Refused { reason: sentence.into() })))
+        Ok(Self(decode(typed).unwrap_or_else(|_| Refusal::Refused {
+            reason: sentence.into(),
+        })))
     }
 }
 

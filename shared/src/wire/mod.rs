@@ -31,6 +31,8 @@ pub struct Malformed(pub &'static str);
 
 impl From<Malformed> for Refusal {
     fn from(malformed: Malformed) -> Self {
-        Refusal::Malformed { problem: malformed.0.into() }
+        Refusal::Malformed {
+            problem: malformed.0.into(),
+        }
     }
 }

@@ -28,9 +28,14 @@ pub fn decode_stored<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malfo
     decode_within::<T, STORED_CEILING>(bytes)
 }
 
-fn decode_within<'a, T: Deserialize<'a>, const CEILING: usize>(bytes: &'a [u8]) -> Result<T, Malformed> {
-    let decoded = bincode::serde::borrow_decode_from_slice(bytes, standard().with_limit::<CEILING>());
-    decoded.map(|(value, _)| value).map_err(|_| Malformed("a message cannot be read"))
+fn decode_within<'a, T: Deserialize<'a>, const CEILING: usize>(
+    bytes: &'a [u8],
+) -> Result<T, Malformed> {
+    let decoded =
+        bincode::serde::borrow_decode_from_slice(bytes, standard().with_limit::<CEILING>());
+    decoded
+        .map(|(value, _)| value)
+        .map_err(|_| Malformed("a message cannot be read"))
 }
 
 pub(crate) fn put_varint(out: &mut Vec<u8>, value: u64) {
@@ -69,7 +74,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn varint(&mut self) -> Result<u64, Malformed> {
-        let (value, read) = bincode::decode_from_slice(self.0, standard()).map_err(|_| CUT_SHORT)?;
+        let (value, read) =
+            bincode::decode_from_slice(self.0, standard()).map_err(|_| CUT_SHORT)?;
         self.0 = &self.0[read..];
         Ok(value)
     }

@@ -7,7 +7,12 @@ use super::{Malformed, Reader};
 use crate::{Audience, Edit, Entry, Field, Key, Label, PeerId, Record, Slot, TeamId, Tick, Value};
 
 /// A metadata column's tag is its audience's place here.
-const AUDIENCES: [Audience; 4] = [Audience::Everybody, Audience::Side, Audience::Owner, Audience::Server];
+const AUDIENCES: [Audience; 4] = [
+    Audience::Everybody,
+    Audience::Side,
+    Audience::Owner,
+    Audience::Server,
+];
 // Tags are never used again. `ALIVE` lies between the counters that change with it, so that their
 // columns can share its list of rows.
 const NAME: u64 = 4;
@@ -65,9 +70,11 @@ impl<'a> Edits<'a> {
             Value::Text(text) => Cell::Text(text),
             Value::Bytes(bytes) => Cell::Bytes(bytes),
         });
-        let tag =
-            AUDIENCES.iter().position(|audience| entry.is_some_and(|entry| entry.audience == *audience));
-        self.0.push(slot.0, tag.unwrap_or(0) as u64, Some(name), cell);
+        let tag = AUDIENCES
+            .iter()
+            .position(|audience| entry.is_some_and(|entry| entry.audience == *audience));
+        self.0
+            .push(slot.0, tag.unwrap_or(0) as u64, Some(name), cell);
     }
 
     /// Adds a whole record as the row at `position`, with the metadata whose audience passes `include`.
@@ -79,8 +86,14 @@ impl<'a> Edits<'a> {
         include: fn(Audience) -> bool,
     ) {
         static FIXED: [Field; 8] = Field::FIXED;
-        FIXED.iter().for_each(|field| self.field(Slot(position), record, field));
-        for (name, entry) in record.meta.iter().filter(|(_, entry)| include(entry.audience)) {
+        FIXED
+            .iter()
+            .for_each(|field| self.field(Slot(position), record, field));
+        for (name, entry) in record
+            .meta
+            .iter()
+            .filter(|(_, entry)| include(entry.audience))
+        {
             self.meta(Slot(position), name, Some(entry));
         }
         let identity = [
@@ -88,9 +101,15 @@ impl<'a> Edits<'a> {
             (PEER, record.peer.map(|peer| Cell::Fixed(peer.0))),
             (TEAM, Some(Cell::Label(&record.team))),
             (JOINED_TICK, Some(Cell::Unsigned(record.joined_tick.0))),
-            (SLOT_OFFSET, (slot.0 != position).then(|| Cell::int(i64::from(slot.0) - i64::from(position)))),
+            (
+                SLOT_OFFSET,
+                (slot.0 != position).then(|| Cell::int(i64::from(slot.0) - i64::from(position))),
+            ),
             (BOT, record.bot.then_some(Cell::Bool(true))),
-            (HELD_UNTIL, record.held_until.map(|tick| Cell::Unsigned(tick.0))),
+            (
+                HELD_UNTIL,
+                record.held_until.map(|tick| Cell::Unsigned(tick.0)),
+            ),
         ];
         for (tag, cell) in identity {
             if let Some(cell) = cell {
@@ -116,7 +135,13 @@ fn edit_of(tag: u64, name: Option<&Label>, cell: Cell) -> Option<Edit> {
             Cell::Label(text) | Cell::Text(text) => text.into(),
             Cell::Bytes(bytes) => bytes.into(),
         };
-        return Some(Edit::Meta(name.clone(), Some(Entry { value, audience: AUDIENCES[tag as usize] })));
+        return Some(Edit::Meta(
+            name.clone(),
+            Some(Entry {
+                value,
+                audience: AUDIENCES[tag as usize],
+            }),
+        ));
     }
     Some(match (tag, cell) {
         (NAME, Cell::Text(name)) => Edit::Name(name.into()),
@@ -148,31 +173,43 @@ pub(super) fn read_records(reader: Reader) -> Result<Vec<(Slot, Record)>, Malfor
     const INVALID: Malformed = Malformed("a record has no valid key, side or slot");
     let no_key = Key::new("?").map_err(|_| INVALID)?;
     let mut rows: Vec<(Slot, Record, bool)> = Vec::new();
-    read_table(reader, &mut LabelReader::default(), |row, tag, name, cell| {
-        while rows.len() <= row.into() {
-            rows.push((Slot(rows.len() as u16), Record::new(no_key.clone()), false));
-        }
-        let (slot, record, has_key) = &mut rows[usize::from(row)];
-        match (tag, cell) {
-            (KEY, Cell::Text(key)) => (record.key, *has_key) = (Key::new(key).map_err(|_| INVALID)?, true),
-            (PEER, Cell::Fixed(peer)) => record.peer = Some(PeerId(peer)),
-            (TEAM, Cell::Label(team)) => record.team = TeamId::new(team).map_err(|_| INVALID)?,
-            (JOINED_TICK, Cell::Unsigned(tick)) => record.joined_tick = Tick(tick),
-            (SLOT_OFFSET, _) => {
-                let number = cell.as_int().and_then(|offset| offset.checked_add(row.into())?.try_into().ok());
-                *slot = Slot(number.ok_or(INVALID)?);
+    read_table(
+        reader,
+        &mut LabelReader::default(),
+        |row, tag, name, cell| {
+            while rows.len() <= row.into() {
+                rows.push((Slot(rows.len() as u16), Record::new(no_key.clone()), false));
             }
-            (BOT, Cell::Bool(bot)) => record.bot = bot,
-            (HELD_UNTIL, Cell::Unsigned(tick)) => record.held_until = Some(Tick(tick)),
-            _ => {
-                if let Some(edit) = edit_of(tag, name, cell) {
-                    record.edit(edit);
+            let (slot, record, has_key) = &mut rows[usize::from(row)];
+            match (tag, cell) {
+                (KEY, Cell::Text(key)) => {
+                    (record.key, *has_key) = (Key::new(key).map_err(|_| INVALID)?, true)
+                }
+                (PEER, Cell::Fixed(peer)) => record.peer = Some(PeerId(peer)),
+                (TEAM, Cell::Label(team)) => {
+                    record.team = TeamId::new(team).map_err(|_| INVALID)?
+                }
+                (JOINED_TICK, Cell::Unsigned(tick)) => record.joined_tick = Tick(tick),
+                (SLOT_OFFSET, _) => {
+                    let number = cell
+                        .as_int()
+                        .and_then(|offset| offset.checked_add(row.into())?.try_into().ok());
+                    *slot = Slot(number.ok_or(INVALID)?);
+                }
+                (BOT, Cell::Bool(bot)) => record.bot = bot,
+                (HELD_UNTIL, Cell::Unsigned(tick)) => record.held_until = Some(Tick(tick)),
+                _ => {
+                    if let Some(edit) = edit_of(tag, name, cell) {
+                        record.edit(edit);
+                    }
                 }
             }
-        }
-        record.meta.check_len()
-    })?;
-    rows.into_iter().map(|(slot, record, has_key)| has_key.then_some((slot, record)).ok_or(INVALID)).collect()
+            record.meta.check_len()
+        },
+    )?;
+    rows.into_iter()
+        .map(|(slot, record, has_key)| has_key.then_some((slot, record)).ok_or(INVALID))
+        .collect()
 }
 
 impl Edits<'_> {
@@ -185,7 +222,9 @@ impl Edits<'_> {
 /// One record, with its public metadata, as a table of one row.
 pub fn encode_row(record: &Record) -> Vec<u8> {
     let (mut row, mut out) = (Edits::default(), Vec::new());
-    row.record(0, Slot(0), record, |audience| audience == Audience::Everybody);
+    row.record(0, Slot(0), record, |audience| {
+        audience == Audience::Everybody
+    });
     row.write_alone(&mut out);
     out
 }
@@ -193,7 +232,8 @@ pub fn encode_row(record: &Record) -> Vec<u8> {
 /// Reads [`encode_row`], from this release or any other.
 pub fn decode_row(bytes: &[u8]) -> Result<Record, Malformed> {
     let row = read_records(Reader(bytes))?.pop();
-    row.map(|(_, record)| record).ok_or(Malformed("a row is empty"))
+    row.map(|(_, record)| record)
+        .ok_or(Malformed("a row is empty"))
 }
 
 /// Puts a record into a serde value as a table.
@@ -204,8 +244,12 @@ pub(crate) mod as_row {
         serializer.serialize_bytes(&encode_row(record))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<Record>, D::Error> {
-        decode_row(Deserialize::deserialize(deserializer)?).map(Box::new).map_err(de::Error::custom)
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Box<Record>, D::Error> {
+        decode_row(Deserialize::deserialize(deserializer)?)
+            .map(Box::new)
+            .map_err(de::Error::custom)
     }
 }
 
@@ -217,7 +261,9 @@ pub(crate) mod as_meta {
 
     pub fn serialize<S: Serializer>(fields: &Fields, serializer: S) -> Result<S::Ok, S::Error> {
         let (mut row, mut out) = (Edits::default(), Vec::new());
-        fields.iter().for_each(|(name, entry)| row.meta(Slot(0), name, entry.as_ref()));
+        fields
+            .iter()
+            .for_each(|(name, entry)| row.meta(Slot(0), name, entry.as_ref()));
         row.write_alone(&mut out);
         serializer.serialize_bytes(&out)
     }

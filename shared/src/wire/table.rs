@@ -35,7 +35,11 @@ pub(super) enum Cell<'a> {
 
 impl Cell<'_> {
     pub fn int(value: i64) -> Self {
-        if value < 0 { Cell::Negative(!value as u64) } else { Cell::Unsigned(value as u64) }
+        if value < 0 {
+            Cell::Negative(!value as u64)
+        } else {
+            Cell::Unsigned(value as u64)
+        }
     }
 
     pub fn as_int(self) -> Option<i64> {
@@ -99,7 +103,9 @@ pub(super) struct LabelReader(Vec<Label>);
 impl LabelReader {
     fn read(&mut self, reader: &mut Reader) -> Result<Label, Malformed> {
         if let Some(index) = reader.varint()?.checked_sub(1) {
-            let known = usize::try_from(index).ok().and_then(|index| self.0.get(index));
+            let known = usize::try_from(index)
+                .ok()
+                .and_then(|index| self.0.get(index));
             return known.cloned().ok_or(Malformed("a label was never defined"));
         }
         let label = Label::new(reader.text()?).map_err(|_| Malformed("a label is not valid"))?;
@@ -198,7 +204,9 @@ pub(super) fn read_table(
     while !reader.is_empty() {
         let header = reader.varint()?;
         let (tag, kind) = (header / KINDS, header % KINDS);
-        let name = (tag < NAMED_TAGS).then(|| labels.read(reader)).transpose()?;
+        let name = (tag < NAMED_TAGS)
+            .then(|| labels.read(reader))
+            .transpose()?;
         read_rows(reader, &mut rows)?;
         cells += rows.len();
         if cells > CELLS {

@@ -7,7 +7,9 @@ use bytes::Bytes;
 use super::primitives::framed;
 use super::rows::{read_edits, read_records};
 use super::table::{LabelReader, LabelWriter};
-use super::{Control, Edits, Malformed, Reader, View, compression, decode, encode, put_sized, put_varint};
+use super::{
+    Control, Edits, Malformed, Reader, View, compression, decode, encode, put_sized, put_varint,
+};
 use crate::{Audience, Change, Edit, Roster, Slot, Tick, limits};
 
 // Kinds below these belong to `Control`.
@@ -34,10 +36,24 @@ fn write_roster(
     note_column: impl FnMut(Range<usize>),
 ) {
     put_sized(out, &encode(roster.teams()));
-    let meta = roster.meta().iter().filter(|(_, entry)| include(entry.audience));
-    let meta = Change::MatchMeta(meta.map(|(name, entry)| (name.clone(), Some(entry.clone()))).collect());
-    let objects = roster.objects().map(|(object, team)| Change::Object(object, Some(team.clone())));
-    write_changes(out, &[Change::Round(roster.round()), meta].into_iter().chain(objects).collect::<Vec<_>>());
+    let meta = roster
+        .meta()
+        .iter()
+        .filter(|(_, entry)| include(entry.audience));
+    let meta = Change::MatchMeta(
+        meta.map(|(name, entry)| (name.clone(), Some(entry.clone())))
+            .collect(),
+    );
+    let objects = roster
+        .objects()
+        .map(|(object, team)| Change::Object(object, Some(team.clone())));
+    write_changes(
+        out,
+        &[Change::Round(roster.round()), meta]
+            .into_iter()
+            .chain(objects)
+            .collect::<Vec<_>>(),
+    );
 
     let mut rows = Edits::default();
     for (position, (slot, record)) in roster.slots().enumerate() {
@@ -51,7 +67,9 @@ pub fn decode_roster(bytes: &[u8]) -> Result<Roster, Malformed> {
     let mut reader = Reader(bytes);
     let mut roster = Roster::new(decode(reader.sized()?)?);
     let changes = read_changes(&mut reader)?;
-    let joins = read_records(reader)?.into_iter().map(|(slot, record)| Change::Join(slot, Box::new(record)));
+    let joins = read_records(reader)?
+        .into_iter()
+        .map(|(slot, record)| Change::Join(slot, Box::new(record)));
     for change in changes.into_iter().chain(joins) {
         roster.apply(change)?;
     }
@@ -61,7 +79,9 @@ pub fn decode_roster(bytes: &[u8]) -> Result<Roster, Malformed> {
 
 fn write_changes(out: &mut Vec<u8>, changes: &[Change]) {
     put_varint(out, changes.len() as u64);
-    changes.iter().for_each(|change| put_sized(out, &encode(change)));
+    changes
+        .iter()
+        .for_each(|change| put_sized(out, &encode(change)));
 }
 
 fn read_changes(reader: &mut Reader) -> Result<Vec<Change>, Malformed> {
@@ -113,8 +133,18 @@ impl FrameEncoder {
     /// A tick's public changes.
     pub fn frame(&mut self, tick: Tick, changes: &[Change], edits: Edits) -> Bytes {
         self.labels.take_if(|labels| labels.is_full());
-        let mut out = self.header(if self.labels.is_some() { FRAME } else { FRESH_FRAME }, tick, changes);
-        edits.0.write(&mut out, self.labels.get_or_insert_default(), |_| {});
+        let mut out = self.header(
+            if self.labels.is_some() {
+                FRAME
+            } else {
+                FRESH_FRAME
+            },
+            tick,
+            changes,
+        );
+        edits
+            .0
+            .write(&mut out, self.labels.get_or_insert_default(), |_| {});
         self.last_tick = tick;
         framed(&out)
     }
@@ -196,14 +226,14 @@ impl Decoder {
             }
             kind @ SHORT_FRAME.. => {
                 let since = kind.wrapping_sub(self.last_tick.0 as u8) % SHORT_FRAME;
-                self.frame(self.last_tick + since.into(), Vec::new(), reader).map(Some)
+                self.frame(self.last_tick + since.into(), Vec::new(), reader)
+                    .map(Some)
             }
             PRIVATE if self.private.edits.len() > limits::ROSTER_BYTES / 8 => {
                 Err(Malformed("too many private fields"))
             }
-            PRIVATE => {
-                read_edits(reader, &mut LabelReader::default(), &mut self.private.edits).map(|()| None)
-            }
+            PRIVATE => read_edits(reader, &mut LabelReader::default(), &mut self.private.edits)
+                .map(|()| None),
             _ => Ok(match decode(message)? {
                 Control::View(view) => {
                     self.private.view = Some(view);
@@ -220,13 +250,27 @@ impl Decoder {
         let mut reader = Reader(&plain);
         self.last_tick = Tick(reader.varint()?);
         let roster = Box::new(decode_roster(reader.0)?);
-        Ok(Downstream::Snapshot { tick: self.last_tick, roster, private: std::mem::take(&mut self.private) })
+        Ok(Downstream::Snapshot {
+            tick: self.last_tick,
+            roster,
+            private: std::mem::take(&mut self.private),
+        })
     }
 
-    fn frame(&mut self, tick: Tick, changes: Vec<Change>, table: Reader) -> Result<Downstream, Malformed> {
+    fn frame(
+        &mut self,
+        tick: Tick,
+        changes: Vec<Change>,
+        table: Reader,
+    ) -> Result<Downstream, Malformed> {
         self.last_tick = tick;
         let mut edits = Vec::new();
         read_edits(table, &mut self.labels, &mut edits)?;
-        Ok(Downstream::Frame { tick, changes, edits, private: std::mem::take(&mut self.private) })
+        Ok(Downstream::Frame {
+            tick,
+            changes,
+            edits,
+            private: std::mem::take(&mut self.private),
+        })
     }
 }

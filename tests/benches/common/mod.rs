@@ -34,5 +34,9 @@ pub fn prepare_for_many_sockets() {
 
 /// An option that was left out stands for all of its values.
 pub fn chosen_or_all<T: ValueEnum>(chosen: &[T]) -> &[T] {
-    if chosen.is_empty() { T::value_variants() } else { chosen }
+    if chosen.is_empty() {
+        T::value_variants()
+    } else {
+        chosen
+    }
 }

@@ -18,7 +18,12 @@ pub fn rows(size: usize) -> Vec<Row> {
         peer: row.peer.filter(|_| position < PEOPLE),
         ..row.clone()
     };
-    Script::new(0, size).rows().iter().enumerate().map(arrange).collect()
+    Script::new(0, size)
+        .rows()
+        .iter()
+        .enumerate()
+        .map(arrange)
+        .collect()
 }
 
 /// The defaults, with seats to spare for joiners and spectators.

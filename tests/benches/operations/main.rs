@@ -25,5 +25,9 @@ static ALLOCATOR: AllocProfiler = AllocProfiler::system();
 fn main() {
     // Long enough to visit every row of the largest roster many times, and short enough for two minutes.
     let (least, most) = (Duration::from_millis(200), Duration::from_millis(500));
-    Divan::default().min_time(least).max_time(most).config_with_args().main();
+    Divan::default()
+        .min_time(least)
+        .max_time(most)
+        .config_with_args()
+        .main();
 }

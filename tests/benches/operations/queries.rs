@@ -23,21 +23,36 @@ fn ask(
 
 #[bench(args = SIZES)]
 fn are_enemies(bencher: Bencher, size: usize) {
-    ask(bencher, size, |_| {}, |game, a, b| game.roster().are_enemies(a, b));
+    ask(
+        bencher,
+        size,
+        |_| {},
+        |game, a, b| game.roster().are_enemies(a, b),
+    );
 }
 
 #[bench(args = SIZES)]
 fn can_damage(bencher: Bencher, size: usize) {
-    ask(bencher, size, |_| {}, |game, attacker, victim| game.can_damage(attacker, victim));
+    ask(
+        bencher,
+        size,
+        |_| {},
+        |game, attacker, victim| game.can_damage(attacker, victim),
+    );
 }
 
 /// The team rule, and a handler of the game's own that reads the hit's context.
 #[bench(args = SIZES)]
 fn gate_with_a_handler(bencher: Bencher, size: usize) {
     let block_harmless_hits = |game: &mut Authority| {
-        game.add_handler(Gate::Weapon, |hit| Verdict::block_if(hit.context.downcast_ref() == Some(&0_u32)));
+        game.add_handler(Gate::Weapon, |hit| {
+            Verdict::block_if(hit.context.downcast_ref() == Some(&0_u32))
+        });
     };
-    ask(bencher, size, block_harmless_hits, |game, attacker, victim| {
-        game.allows(Gate::Weapon, attacker, victim, &25_u32)
-    });
+    ask(
+        bencher,
+        size,
+        block_harmless_hits,
+        |game, attacker, victim| game.allows(Gate::Weapon, attacker, victim, &25_u32),
+    );
 }

@@ -23,7 +23,9 @@ pub fn time_applying_snapshot(bencher: Bencher, rows: &[Row]) {
         follower
     };
     bencher.with_inputs(greeted).bench_local_refs(|follower| {
-        packets.iter().for_each(|(_, packet)| follower.receive(packet));
+        packets
+            .iter()
+            .for_each(|(_, packet)| follower.receive(packet));
         assert_eq!(follower.mirror().roster().len(), rows.len() + 1);
     });
 }
@@ -83,5 +85,11 @@ fn apply_frame(bencher: Bencher, size: usize) {
         wired.game().add_score(&next_row().key, 1).unwrap();
         wired.serve()
     };
-    alternate(bencher, Wired::synced(&rows, 1), change, |wired, packets| wired.deliver(&packets)).verify();
+    alternate(
+        bencher,
+        Wired::synced(&rows, 1),
+        change,
+        |wired, packets| wired.deliver(&packets),
+    )
+    .verify();
 }

@@ -15,7 +15,8 @@ use crate::fixture::{self, SIZES, alternate_on, authority, drain, in_turn, repea
 pub fn time_joins(bencher: Bencher, rows: &[Row]) {
     let leave = |game: &mut Authority, row: &Row| game.remove(&row.key).unwrap();
     alternate_on(bencher, authority(rows), rows, leave, |game, row| {
-        game.join(Join::new(&row.key).name([" \u{202e}", &row.name, "\t"].concat())).unwrap();
+        game.join(Join::new(&row.key).name([" \u{202e}", &row.name, "\t"].concat()))
+            .unwrap();
     });
 }
 
@@ -27,7 +28,11 @@ fn join(bencher: Bencher, size: usize) {
 #[bench(args = SIZES, sample_size = 1)]
 fn rejoin(bencher: Bencher, size: usize) {
     let rows = rows(size);
-    let people: Vec<Row> = rows.iter().filter(|row| row.peer.is_some()).cloned().collect();
+    let people: Vec<Row> = rows
+        .iter()
+        .filter(|row| row.peer.is_some())
+        .cloned()
+        .collect();
     let drop_out = |game: &mut Authority, row: &Row| game.note_disconnected(&row.key).unwrap();
     alternate_on(bencher, authority(&rows), &people, drop_out, |game, row| {
         game.join(row.key.as_str()).unwrap();
@@ -41,7 +46,9 @@ fn remove(bencher: Bencher, size: usize) {
     let put_back = |game: &mut Authority, row: &Row| {
         fixture::populate(game, removed.replace(Some(row.clone())).as_slice());
     };
-    alternate_on(bencher, authority(&rows), &rows, put_back, |game, row| game.remove(&row.key).unwrap());
+    alternate_on(bencher, authority(&rows), &rows, put_back, |game, row| {
+        game.remove(&row.key).unwrap()
+    });
 }
 
 #[bench(args = SIZES)]
@@ -54,7 +61,9 @@ fn advance(bencher: Bencher, size: usize) {
 fn advance_with_held_seats(bencher: Bencher, size: usize) {
     let rows = rows(size);
     let mut game = authority(&rows);
-    rows.iter().filter(|row| row.peer.is_some()).for_each(|row| game.note_disconnected(&row.key).unwrap());
+    rows.iter()
+        .filter(|row| row.peer.is_some())
+        .for_each(|row| game.note_disconnected(&row.key).unwrap());
     drain(&mut game);
     bencher.bench_local(|| game.advance(black_box(game.tick())));
 }
@@ -62,7 +71,10 @@ fn advance_with_held_seats(bencher: Bencher, size: usize) {
 #[bench(args = SIZES)]
 fn mint_ticket(bencher: Bencher, size: usize) {
     let (rows, network) = (rows(size), Arc::new(Net::simulated(0).node()));
-    let mut host = Host::builder(fixture::settings(size)).network(network).bind().unwrap();
+    let mut host = Host::builder(fixture::settings(size))
+        .network(network)
+        .bind()
+        .unwrap();
     fixture::populate(host.authority_mut(), &rows);
     let mut next_row = in_turn(&rows);
     bencher.bench_local(|| {

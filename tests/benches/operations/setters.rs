@@ -8,22 +8,32 @@ use crate::fixture::{SIZES, alternate_on, authority, repeat, rows};
 
 /// One of two labels, and not the current one.
 fn other_than(current: &Option<Label>) -> &'static str {
-    if current.as_deref() == Some("first") { "second" } else { "first" }
+    if current.as_deref() == Some("first") {
+        "second"
+    } else {
+        "first"
+    }
 }
 
 #[bench(args = SIZES)]
 fn set_score(bencher: Bencher, size: usize) {
-    repeat(bencher, size, |game, row, turn| game.set_score(&row.key, -(turn as i64)).unwrap());
+    repeat(bencher, size, |game, row, turn| {
+        game.set_score(&row.key, -(turn as i64)).unwrap()
+    });
 }
 
 #[bench(args = SIZES)]
 fn set_meta(bencher: Bencher, size: usize) {
-    repeat(bencher, size, |game, row, turn| game.set_meta(&row.key, "ping", -(turn as i64)).unwrap());
+    repeat(bencher, size, |game, row, turn| {
+        game.set_meta(&row.key, "ping", -(turn as i64)).unwrap()
+    });
 }
 
 #[bench(args = SIZES)]
 fn set_name(bencher: Bencher, size: usize) {
-    repeat(bencher, size, |game, row, turn| game.set_name(&row.key, &format!("Player {turn}")).unwrap());
+    repeat(bencher, size, |game, row, turn| {
+        game.set_name(&row.key, &format!("Player {turn}")).unwrap()
+    });
 }
 
 #[bench(args = SIZES)]
@@ -54,7 +64,11 @@ fn set_alive_twice(bencher: Bencher, size: usize) {
 #[bench(args = SIZES, sample_size = 1)]
 fn despawn_all(bencher: Bencher, size: usize) {
     let rows = rows(size);
-    let spawn_all =
-        |game: &mut Authority, _: &Row| rows.iter().for_each(|row| game.set_alive(&row.key, true).unwrap());
-    alternate_on(bencher, authority(&rows), &rows, spawn_all, |game, _| game.despawn_all());
+    let spawn_all = |game: &mut Authority, _: &Row| {
+        rows.iter()
+            .for_each(|row| game.set_alive(&row.key, true).unwrap())
+    };
+    alternate_on(bencher, authority(&rows), &rows, spawn_all, |game, _| {
+        game.despawn_all()
+    });
 }

@@ -17,9 +17,11 @@ fn between_rounds(rows: &[Row]) -> Authority {
 fn request_switch(bencher: Bencher, size: usize) {
     let rows = rows(size);
     let mut game = between_rounds(&rows);
-    game.configure(|settings| settings.policy.switch_cooldown_sec = 0.0).unwrap();
+    game.configure(|settings| settings.policy.switch_cooldown_sec = 0.0)
+        .unwrap();
     let misplace = |game: &mut Authority, row: &Row| {
-        game.force_team(&row.key, if row.team == "blue" { "red" } else { "blue" }).unwrap();
+        game.force_team(&row.key, if row.team == "blue" { "red" } else { "blue" })
+            .unwrap();
     };
     alternate_on(bencher, game, &rows, misplace, |game, row| {
         game.request_switch(&row.key, &row.team).unwrap()
@@ -37,7 +39,8 @@ fn rebalance_even_sides(bencher: Bencher, size: usize) {
 fn rebalance_one_side(bencher: Bencher, size: usize) {
     let rows = rows(size);
     let stack = |game: &mut Authority, _: &Row| {
-        rows.iter().for_each(|row| game.force_team(&row.key, "blue").unwrap())
+        rows.iter()
+            .for_each(|row| game.force_team(&row.key, "blue").unwrap())
     };
     alternate_on(bencher, between_rounds(&rows), &rows, stack, |game, _| {
         assert_eq!(game.rebalance(game.tick()).moves.len(), size / 2);
@@ -47,5 +50,11 @@ fn rebalance_one_side(bencher: Bencher, size: usize) {
 #[bench(args = SIZES, sample_size = 1)]
 fn scramble(bencher: Bencher, size: usize) {
     let rows = rows(size);
-    alternate_on(bencher, between_rounds(&rows), &rows, |_, _| {}, |game, _| drop(game.scramble()));
+    alternate_on(
+        bencher,
+        between_rounds(&rows),
+        &rows,
+        |_, _| {},
+        |game, _| drop(game.scramble()),
+    );
 }

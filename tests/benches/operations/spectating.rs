@@ -46,7 +46,8 @@ fn retarget(bencher: Bencher, size: usize) {
 fn everybody_dies_in_turn(bencher: Bencher, size: usize) {
     let rows = rows(size);
     let set_all = |game: &mut Authority, alive| {
-        rows.iter().for_each(|row| game.set_alive(&row.key, alive).unwrap());
+        rows.iter()
+            .for_each(|row| game.set_alive(&row.key, alive).unwrap());
     };
     alternate_on(
         bencher,

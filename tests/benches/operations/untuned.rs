@@ -45,8 +45,14 @@ impl Shape {
     }
 
     fn reshape(self, row: &mut Row, rng: &mut Pcg64Mcg) {
-        const SCRIPTS: [(char, char); 6] =
-            [('а', 'я'), ('ب', 'غ'), ('क', 'ह'), ('一', '龥'), ('가', '힣'), ('😀', '🙏')];
+        const SCRIPTS: [(char, char); 6] = [
+            ('а', 'я'),
+            ('ب', 'غ'),
+            ('क', 'ह'),
+            ('一', '龥'),
+            ('가', '힣'),
+            ('😀', '🙏'),
+        ];
         match self {
             Self::Usual => {}
             Self::LongNames => row.name = (0..200).map(|_| rng.random_range('a'..='z')).collect(),
@@ -57,10 +63,22 @@ impl Shape {
             Self::SameName => row.name = "Player".into(),
             Self::UuidKeys => {
                 let hex = format!("{:032x}", rng.random::<u128>());
-                row.key = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-");
+                row.key = [
+                    &hex[..8],
+                    &hex[8..12],
+                    &hex[12..16],
+                    &hex[16..20],
+                    &hex[20..],
+                ]
+                .join("-");
             }
             Self::ManyFields => {
-                let field = |number| (format!("stat_{number}"), Datum::Int(rng.random_range(0..10_000)));
+                let field = |number| {
+                    (
+                        format!("stat_{number}"),
+                        Datum::Int(rng.random_range(0..10_000)),
+                    )
+                };
                 row.meta.extend((row.meta.len()..32).map(field));
             }
         }
@@ -95,7 +113,10 @@ fn time_replicating(bencher: Bencher, rows: &[Row], mut calls: impl FnMut(&mut A
 #[bench(args = SIZES)]
 fn every_row_changes(bencher: Bencher, size: usize) {
     let rows = rows(size);
-    time_replicating(bencher, &rows, |game| rows.iter().for_each(|row| game.add_score(&row.key, 1).unwrap()));
+    time_replicating(bencher, &rows, |game| {
+        rows.iter()
+            .for_each(|row| game.add_score(&row.key, 1).unwrap())
+    });
 }
 
 /// In one tick a tenth of the players leave, and as many join and spawn.
@@ -128,7 +149,8 @@ fn crowd_follows_one_target(bencher: Bencher) {
         |_| {},
         |game| {
             eye += Vec3::X;
-            game.set_pose(target, Pose::new(eye, Quat::IDENTITY)).unwrap();
+            game.set_pose(target, Pose::new(eye, Quat::IDENTITY))
+                .unwrap();
         },
     );
 }
@@ -145,5 +167,7 @@ fn crowd_loses_its_target(bencher: Bencher) {
         gather_on(wired.game(), target);
         wired.sync();
     };
-    time_serving(bencher, wired, regather, |game| game.set_alive(target, false).unwrap());
+    time_serving(bencher, wired, regather, |game| {
+        game.set_alive(target, false).unwrap()
+    });
 }

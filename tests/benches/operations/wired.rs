@@ -23,7 +23,10 @@ impl Wired {
     pub fn new(rows: &[Row], spectators: usize) -> Self {
         let mut server = Replicator::new(authority(rows));
         let open = |number| {
-            server.open(PeerId(number as u64), Join::new(spectator(number)).team("spectator"));
+            server.open(
+                PeerId(number as u64),
+                Join::new(spectator(number)).team("spectator"),
+            );
             follower()
         };
         let followers = (0..spectators).map(open).collect();
@@ -46,14 +49,19 @@ impl Wired {
         let (dt, mut packets) = (self.game().settings().tick_length(), Vec::new());
         drain(self.game());
         self.server.advance(dt);
-        self.followers.iter_mut().for_each(|follower| follower.advance(dt));
-        self.server.flush(|peer, packet| packets.push((peer, packet.into())));
+        self.followers
+            .iter_mut()
+            .for_each(|follower| follower.advance(dt));
+        self.server
+            .flush(|peer, packet| packets.push((peer, packet.into())));
         packets
     }
 
     /// The followers' half of a tick.
     pub fn deliver(&mut self, packets: &[Packet]) {
-        packets.iter().for_each(|(peer, packet)| self.followers[peer.0 as usize].receive(packet));
+        packets
+            .iter()
+            .for_each(|(peer, packet)| self.followers[peer.0 as usize].receive(packet));
         for (peer, follower) in (0..).map(PeerId).zip(&mut self.followers) {
             while follower.mirror_mut().poll_event().is_some() {}
             follower.flush(|packet| self.server.receive(peer, packet));
@@ -78,8 +86,15 @@ impl Wired {
     /// Panics unless every mirror equals the server.
     pub fn verify(&self) {
         for (number, follower) in self.followers.iter().enumerate() {
-            let visible = self.server.authority().roster().as_seen_by(&spectator(number));
-            assert!(*follower.mirror().roster() == visible, "a mirror differs from the server");
+            let visible = self
+                .server
+                .authority()
+                .roster()
+                .as_seen_by(&spectator(number));
+            assert!(
+                *follower.mirror().roster() == visible,
+                "a mirror differs from the server"
+            );
         }
     }
 }

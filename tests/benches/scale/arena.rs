@@ -21,12 +21,16 @@ pub struct Client {
 
 impl Client {
     fn builder(node: &Node, resume_tickets: &MemoryStorage) -> ConnectionBuilder {
-        Connection::builder().network(Arc::new(node.clone())).resume_store(resume_tickets.clone())
+        Connection::builder()
+            .network(Arc::new(node.clone()))
+            .resume_store(resume_tickets.clone())
     }
 
     /// Dies without a word to the server, and starts again with nothing but its resume tickets.
     pub fn crash_and_restart(&mut self) {
-        let restarted = Self::builder(&self.node, &self.resume_tickets).connect().expect("it has tickets");
+        let restarted = Self::builder(&self.node, &self.resume_tickets)
+            .connect()
+            .expect("it has tickets");
         self.node.silently(|| self.connection = restarted);
     }
 }
@@ -49,20 +53,41 @@ impl Arena {
         let (net, script) = (Net::loopback(seed), Script::new(seed, players));
         let (host_node, mut heap_bytes) = (net.node(), 0);
         let host = counting_heap(&mut heap_bytes, || {
-            let builder = Host::builder(workload::settings(players)).network(Arc::new(host_node.clone()));
-            let mut host =
-                storage.into_iter().fold(builder, HostBuilder::storage).bind().expect("the host starts");
-            script.rows().iter().for_each(|row| row.seat(host.authority_mut()));
+            let builder =
+                Host::builder(workload::settings(players)).network(Arc::new(host_node.clone()));
+            let mut host = storage
+                .into_iter()
+                .fold(builder, HostBuilder::storage)
+                .bind()
+                .expect("the host starts");
+            script
+                .rows()
+                .iter()
+                .for_each(|row| row.seat(host.authority_mut()));
             host
         });
         let clients = script.rows().iter().map(|row| {
             let (node, resume_tickets) = (net.node(), MemoryStorage::default());
             let ticket = host.ticket(row.key.as_str()).expect("the key is valid");
-            let connection = Client::builder(&node, &resume_tickets).ticket(ticket).connect();
-            Client { connection: connection.expect("it has a ticket"), node, resume_tickets }
+            let connection = Client::builder(&node, &resume_tickets)
+                .ticket(ticket)
+                .connect();
+            Client {
+                connection: connection.expect("it has a ticket"),
+                node,
+                resume_tickets,
+            }
         });
         let clients = clients.collect();
-        let mut arena = Self { net, host, host_node, clients, script, tick_costs: Vec::new(), heap_bytes };
+        let mut arena = Self {
+            net,
+            host,
+            host_node,
+            clients,
+            script,
+            tick_costs: Vec::new(),
+            heap_bytes,
+        };
         arena.settle();
         let spawns = arena.script.spawn_all();
         arena.step(&spawns);
@@ -76,11 +101,14 @@ impl Arena {
         self.net.advance(TICK);
         let serve = || {
             self.host.receive(TICK);
-            changes.iter().for_each(|change| change.apply_to(self.host.authority_mut()));
+            changes
+                .iter()
+                .for_each(|change| change.apply_to(self.host.authority_mut()));
             while self.host.authority_mut().poll_event().is_some() {}
             self.host.send();
         };
-        self.tick_costs.push(counting_heap(&mut self.heap_bytes, || cpu_time(serve)));
+        self.tick_costs
+            .push(counting_heap(&mut self.heap_bytes, || cpu_time(serve)));
         for Client { connection, .. } in &mut self.clients {
             connection.update(TICK);
             while connection.mirror_mut().poll_event().is_some() {}
@@ -98,7 +126,10 @@ impl Arena {
     pub fn settle(&mut self) -> Duration {
         let start = self.net.now();
         while !self.is_settled() {
-            assert!(self.net.now() < start + PATIENCE, "a mirror is still behind after {PATIENCE:?}");
+            assert!(
+                self.net.now() < start + PATIENCE,
+                "a mirror is still behind after {PATIENCE:?}"
+            );
             self.step(&[]);
         }
         self.net.now() - start
@@ -108,7 +139,9 @@ impl Arena {
         let mirrors = || self.clients.iter().map(|client| client.connection.mirror());
         mirrors().all(|mirror| mirror.is_synced())
             && mirrors().all(|mirror| {
-                mirror.me().is_some_and(|me| *mirror.roster() == self.host.roster().as_seen_by(&me.key))
+                mirror
+                    .me()
+                    .is_some_and(|me| *mirror.roster() == self.host.roster().as_seen_by(&me.key))
             })
     }
 }

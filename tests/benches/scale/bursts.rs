@@ -15,7 +15,11 @@ const BURST_CHANCE: f64 = 0.01;
 
 pub fn run() {
     let (mut arena, mut lag) = (Arena::new(0, PLAYERS, None), Lag::new(PLAYERS));
-    arena.net.set_faults(Faults { bursts: BURST_CHANCE, delay: 2 * TICK, ..Faults::default() });
+    arena.net.set_faults(Faults {
+        bursts: BURST_CHANCE,
+        delay: 2 * TICK,
+        ..Faults::default()
+    });
     let sent_before = arena.host_node.sent().bytes;
     for _ in 0..SECONDS * TICK_RATE {
         let changes = arena.play();
@@ -29,12 +33,20 @@ pub fn run() {
     arena.settle();
 
     let [median, p99, worst] = [50, 99, 100].map(|percent| TICK * lag.percentile(percent) as u32);
-    println!("bursts: {PLAYERS} players, 2 ticks of delay, and a tenth of the datagrams lost in runs");
+    println!(
+        "bursts: {PLAYERS} players, 2 ticks of delay, and a tenth of the datagrams lost in runs"
+    );
     println!(
         "  until shown: median {median:.0?}, p99 {p99:.0?}, worst {worst:.0?}; {down} B/s down per client"
     );
 }
 
 fn note_tick(lag: &mut Lag, arena: &Arena, changes: &[Change]) {
-    lag.note_tick(changes, |client, key| arena.clients[client].connection.roster().get(key).map(Row::from));
+    lag.note_tick(changes, |client, key| {
+        arena.clients[client]
+            .connection
+            .roster()
+            .get(key)
+            .map(Row::from)
+    });
 }

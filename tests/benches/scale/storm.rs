@@ -15,12 +15,15 @@ pub fn run() {
         arena.clients.iter_mut().for_each(Client::crash_and_restart);
         assert_eq!(connected_seats(arena), PLAYERS);
     });
-    report(&format!("after a partition of {PARTITION_SECONDS} s"), |arena| {
-        arena.host_node.partition();
-        (0..PARTITION_SECONDS * TICK_RATE).for_each(|_| arena.step(&[]));
-        assert_eq!(connected_seats(arena), 0);
-        arena.host_node.heal();
-    });
+    report(
+        &format!("after a partition of {PARTITION_SECONDS} s"),
+        |arena| {
+            arena.host_node.partition();
+            (0..PARTITION_SECONDS * TICK_RATE).for_each(|_| arena.step(&[]));
+            assert_eq!(connected_seats(arena), 0);
+            arena.host_node.heal();
+        },
+    );
 }
 
 /// The worst tick may be one of the drop itself.
@@ -30,9 +33,16 @@ fn report(title: &str, drop_everybody: impl FnOnce(&mut Arena)) {
     let until_whole = arena.settle();
     assert_eq!(connected_seats(&arena), PLAYERS);
     let worst_tick = arena.tick_costs.iter().max().expect("a return takes ticks");
-    println!("  {title}: all whole in {until_whole:.2?}, worst tick {worst_tick:.1?} of server CPU");
+    println!(
+        "  {title}: all whole in {until_whole:.2?}, worst tick {worst_tick:.1?} of server CPU"
+    );
 }
 
 fn connected_seats(arena: &Arena) -> usize {
-    arena.host.roster().iter().filter(|record| record.is_connected()).count()
+    arena
+        .host
+        .roster()
+        .iter()
+        .filter(|record| record.is_connected())
+        .count()
 }

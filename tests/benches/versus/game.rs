@@ -18,12 +18,20 @@ pub enum Game {
 
 impl Game {
     /// The game's channels, after a contender's own.
-    pub fn channels(self, mut down: Vec<ChannelConfig>, mut up: Vec<ChannelConfig>) -> ConnectionConfig {
+    pub fn channels(
+        self,
+        mut down: Vec<ChannelConfig>,
+        mut up: Vec<ChannelConfig>,
+    ) -> ConnectionConfig {
         if self == Self::Streaming {
             down.push(channel(CHANNEL, SendType::Unreliable));
             up.push(channel(CHANNEL, SendType::Unreliable));
         }
-        ConnectionConfig { server_channels_config: down, client_channels_config: up, ..Default::default() }
+        ConnectionConfig {
+            server_channels_config: down,
+            client_channels_config: up,
+            ..Default::default()
+        }
     }
 
     /// One tick of the server's side on renet. Gives the number of messages that had come.
@@ -33,7 +41,9 @@ impl Game {
         }
         server.broadcast_message(CHANNEL, Bytes::from_static(STATE));
         let clients = server.clients_id().into_iter();
-        clients.map(|client| std::iter::from_fn(|| server.receive_message(client, CHANNEL)).count()).sum()
+        clients
+            .map(|client| std::iter::from_fn(|| server.receive_message(client, CHANNEL)).count())
+            .sum()
     }
 
     /// One tick of a client's side on renet. Gives the number of messages that had come.
@@ -48,5 +58,9 @@ impl Game {
 
 /// A channel with renet's default memory.
 pub fn channel(channel_id: u8, send_type: SendType) -> ChannelConfig {
-    ChannelConfig { channel_id, max_memory_usage_bytes: 5 * 1024 * 1024, send_type }
+    ChannelConfig {
+        channel_id,
+        max_memory_usage_bytes: 5 * 1024 * 1024,
+        send_type,
+    }
 }

@@ -42,7 +42,11 @@ struct Options {
 fn main() {
     let options = Options::parse();
     let contenders = chosen_or_all(&options.contender);
-    let print = if options.json { report::print_json } else { report::print_table };
+    let print = if options.json {
+        report::print_json
+    } else {
+        report::print_table
+    };
     common::prepare_for_many_sockets();
     for &workload in chosen_or_all(&options.workload) {
         print(workload, &compare(workload, contenders, options.runs));
@@ -58,5 +62,9 @@ fn compare(workload: Workload, contenders: &[Contender], runs: u64) -> Vec<(Cont
             results.push(workload.run(contender, seed));
         }
     }
-    contenders.iter().copied().zip(results.iter().map(|runs| figures::median(runs))).collect()
+    contenders
+        .iter()
+        .copied()
+        .zip(results.iter().map(|runs| figures::median(runs)))
+        .collect()
 }

@@ -46,13 +46,24 @@ pub struct Relay {
 impl Relay {
     pub fn new(server: SocketAddr, seed: u64) -> Self {
         let (conditions, lanes, flights, down, up) = Default::default();
-        Self { conditions, server, lanes, flights, rng: Pcg64Mcg::seed_from_u64(seed), down, up }
+        Self {
+            conditions,
+            server,
+            lanes,
+            flights,
+            rng: Pcg64Mcg::seed_from_u64(seed),
+            down,
+            up,
+        }
     }
 
     /// The address at which one more client reaches the server.
     pub fn open_lane(&mut self) -> SocketAddr {
         let (socket, addr) = loopback_socket();
-        self.lanes.push(Lane { socket, client: None });
+        self.lanes.push(Lane {
+            socket,
+            client: None,
+        });
         addr
     }
 
@@ -89,7 +100,12 @@ impl Relay {
             traffic.bytes += len as u64 + HEADER_BYTES;
             if !self.rng.random_bool(self.conditions.loss) {
                 let lands = tick + self.conditions.delay_ticks;
-                self.flights.push_back(Flight { lands, lane, to, bytes: buffer[..len].into() });
+                self.flights.push_back(Flight {
+                    lands,
+                    lane,
+                    to,
+                    bytes: buffer[..len].into(),
+                });
             }
         }
     }
@@ -99,7 +115,9 @@ impl Relay {
 /// overflow with a thousand clients, and a peer would pay for repairing that.
 pub fn loopback_socket() -> (UdpSocket, SocketAddr) {
     let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).expect("a port is free");
-    socket.set_nonblocking(true).expect("a socket need not block");
+    socket
+        .set_nonblocking(true)
+        .expect("a socket need not block");
     // A refusal has been warned of at the start.
     let _ = socket2::SockRef::from(&socket).set_recv_buffer_size(4 * 1024 * 1024);
     let addr = socket.local_addr().expect("the socket is bound");

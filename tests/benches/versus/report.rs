@@ -25,12 +25,23 @@ pub fn print_table(workload: Workload, results: &[(Contender, Figures)]) {
         let cells: String = cells.iter().map(|cell| format!("{cell:>14}")).collect();
         println!("{label:<28}{cells}{:>15}{:>21}", ratios[0], ratios[1]);
     };
-    let contenders = results.iter().map(|(contender, _)| name(contender)).collect();
-    print_row(&name(&workload), contenders, OURS.map(|ours| format!("peer / {}", name(&ours))));
+    let contenders = results
+        .iter()
+        .map(|(contender, _)| name(contender))
+        .collect();
+    print_row(
+        &name(&workload),
+        contenders,
+        OURS.map(|ours| format!("peer / {}", name(&ours))),
+    );
     for &measure in results[0].1.keys() {
-        let values = results.iter().map(|(_, figures)| format!("{:.1}", figures[&measure])).collect();
-        let ratios = OURS
-            .map(|ours| advantage(ours, measure, results).map_or("-".into(), |ratio| format!("{ratio:.2}")));
+        let values = results
+            .iter()
+            .map(|(_, figures)| format!("{:.1}", figures[&measure]))
+            .collect();
+        let ratios = OURS.map(|ours| {
+            advantage(ours, measure, results).map_or("-".into(), |ratio| format!("{ratio:.2}"))
+        });
         print_row(&format!("  {}", measure.names().1), values, ratios);
     }
     println!();
@@ -39,12 +50,21 @@ pub fn print_table(workload: Workload, results: &[(Contender, Figures)]) {
 /// How many times Muster's figure goes into the better peer's, if both ran and both are above zero.
 fn advantage(ours: Contender, measure: Measure, results: &[(Contender, Figures)]) -> Option<f64> {
     let best_of = |is_wanted: &dyn Fn(Contender) -> bool| {
-        let wanted = results.iter().filter(|(contender, _)| is_wanted(*contender));
-        wanted.map(|(_, figures)| figures[&measure]).min_by(f64::total_cmp).filter(|best| *best > 0.0)
+        let wanted = results
+            .iter()
+            .filter(|(contender, _)| is_wanted(*contender));
+        wanted
+            .map(|(_, figures)| figures[&measure])
+            .min_by(f64::total_cmp)
+            .filter(|best| *best > 0.0)
     };
     Some(best_of(&Contender::is_peer)? / best_of(&|contender| contender == ours)?)
 }
 
 fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().expect("no variant is skipped").get_name().into()
+    value
+        .to_possible_value()
+        .expect("no variant is skipped")
+        .get_name()
+        .into()
 }

@@ -36,24 +36,47 @@ impl Session {
     pub fn start(contender: Contender, rows: &[Row], game: Game, seed: u64) -> Self {
         let server = contender.start(rows, game);
         let relay = Relay::new(server.addr(), seed);
-        Self { relay, tally: Tally::default(), server, clients: Vec::new(), seats: rows.len(), tick: 0 }
+        Self {
+            relay,
+            tally: Tally::default(),
+            server,
+            clients: Vec::new(),
+            seats: rows.len(),
+            tick: 0,
+        }
     }
 
     /// Starts a client for each of these rows, and steps until all have the whole roster.
     pub fn connect(&mut self, rows: &[Row]) {
-        self.clients.extend(rows.iter().map(|row| self.server.dial(&row.key, self.relay.open_lane())));
+        self.clients.extend(
+            rows.iter()
+                .map(|row| self.server.dial(&row.key, self.relay.open_lane())),
+        );
         self.step_until("whole mirrors", |session| {
-            session.clients.iter().all(|client| client.row_count() == session.seats)
+            session
+                .clients
+                .iter()
+                .all(|client| client.row_count() == session.seats)
         });
     }
 
     /// One tick: the server, then each client. Without a delay, they get its datagrams in the same tick.
     pub fn step(&mut self, changes: &[Change]) {
-        let Self { relay, tally, server, clients, tick, .. } = self;
+        let Self {
+            relay,
+            tally,
+            server,
+            clients,
+            tick,
+            ..
+        } = self;
         tally.server_cpu += cpu_time(|| tally.game_messages += server.step(changes));
         relay.forward(*tick);
-        tally.client_cpu +=
-            cpu_time(|| clients.iter_mut().for_each(|client| tally.game_messages += client.step()));
+        tally.client_cpu += cpu_time(|| {
+            clients
+                .iter_mut()
+                .for_each(|client| tally.game_messages += client.step())
+        });
         relay.forward(*tick);
         *tick += 1;
     }
@@ -74,18 +97,36 @@ impl Session {
 
     /// Panics unless the server has these rows, and every mirror equals the server.
     pub fn verify(&self, expected: &[Row]) {
-        assert_eq!(self.server.row_count(), expected.len(), "rows on the server");
+        assert_eq!(
+            self.server.row_count(),
+            expected.len(),
+            "rows on the server"
+        );
         let served = expected.iter().map(|expected| {
-            let row = self.server.row(&expected.key).expect("the server has the row");
+            let row = self
+                .server
+                .row(&expected.key)
+                .expect("the server has the row");
             // Muster puts the id of the real connection there.
-            assert_eq!(row, Row { peer: row.peer, ..expected.clone() }, "the server differs from the script");
+            assert_eq!(
+                row,
+                Row {
+                    peer: row.peer,
+                    ..expected.clone()
+                },
+                "the server differs from the script"
+            );
             row
         });
         let served: Vec<Row> = served.collect();
         for client in &self.clients {
             assert_eq!(client.row_count(), served.len(), "rows in a mirror");
             for row in &served {
-                assert_eq!(client.row(&row.key).as_ref(), Some(row), "a mirror differs from the server");
+                assert_eq!(
+                    client.row(&row.key).as_ref(),
+                    Some(row),
+                    "a mirror differs from the server"
+                );
             }
         }
     }

@@ -40,16 +40,42 @@ pub enum Workload {
 
 impl Workload {
     pub fn run(self, contender: Contender, seed: u64) -> Figures {
-        let usual = Match { players: 64, seconds: 20, is_idle: false, game: Game::Silent, faults: None };
-        let lossy = Conditions { delay_ticks: 2, loss: 0.1 };
+        let usual = Match {
+            players: 64,
+            seconds: 20,
+            is_idle: false,
+            game: Game::Silent,
+            faults: None,
+        };
+        let lossy = Conditions {
+            delay_ticks: 2,
+            loss: 0.1,
+        };
         match self {
-            Self::Idle64 => Match { is_idle: true, ..usual }.play(contender, seed),
+            Self::Idle64 => Match {
+                is_idle: true,
+                ..usual
+            }
+            .play(contender, seed),
             Self::Match64 => usual.play(contender, seed),
-            Self::Match1000 => Match { players: 1000, seconds: 5, ..usual }.play(contender, seed),
-            Self::Game64 => Match { game: Game::Streaming, ..usual }.play_against_idle(contender, seed),
+            Self::Match1000 => Match {
+                players: 1000,
+                seconds: 5,
+                ..usual
+            }
+            .play(contender, seed),
+            Self::Game64 => Match {
+                game: Game::Streaming,
+                ..usual
+            }
+            .play_against_idle(contender, seed),
             Self::Join64 => join(contender, 64, seed),
             Self::Join1000 => join(contender, 1000, seed),
-            Self::Lossy64 => Match { faults: Some(lossy), ..usual }.play(contender, seed),
+            Self::Lossy64 => Match {
+                faults: Some(lossy),
+                ..usual
+            }
+            .play(contender, seed),
         }
     }
 }
@@ -81,9 +107,14 @@ impl Match {
 
         let mut lag = self.faults.map(|_| Lag::new(self.players));
         for _ in 0..self.ticks() {
-            let changes = if self.is_idle { Vec::new() } else { script.next_tick() };
+            let changes = if self.is_idle {
+                Vec::new()
+            } else {
+                script.next_tick()
+            };
             session.step(&changes);
-            lag.iter_mut().for_each(|lag| lag.note_tick(&changes, |client, key| session.row_in(client, key)));
+            lag.iter_mut()
+                .for_each(|lag| lag.note_tick(&changes, |client, key| session.row_in(client, key)));
         }
         let mut figures = self.rates(&mut session);
 
@@ -93,7 +124,10 @@ impl Match {
                 lag.note_tick(&[], |client, key| session.row_in(client, key));
                 lag.is_settled()
             });
-            figures.insert(Measure::P99, lag.percentile(99) as f64 * TICK.as_secs_f64() * 1e3);
+            figures.insert(
+                Measure::P99,
+                lag.percentile(99) as f64 * TICK.as_secs_f64() * 1e3,
+            );
         }
         session.verify(script.rows());
         figures
@@ -101,33 +135,60 @@ impl Match {
 
     /// The totals, and how far they are above those of the same match with a roster that never changes.
     fn play_against_idle(self, contender: Contender, seed: u64) -> Figures {
-        let idle = Self { is_idle: true, ..self }.play(contender, seed);
+        let idle = Self {
+            is_idle: true,
+            ..self
+        }
+        .play(contender, seed);
         let mut figures = self.play(contender, seed);
         let added = |measure| figures[&measure] - idle[&measure];
         let added = [
             (Measure::AddedServerCpu, added(Measure::ServerCpu)),
             (Measure::AddedWire, added(Measure::Wire)),
-            (Measure::AddedDatagrams, 100.0 * added(Measure::Datagrams) / idle[&Measure::Datagrams]),
+            (
+                Measure::AddedDatagrams,
+                100.0 * added(Measure::Datagrams) / idle[&Measure::Datagrams],
+            ),
         ];
         figures.extend(added);
         figures
     }
 
     fn rates(self, session: &mut Session) -> Figures {
-        let (Tally { server_cpu, client_cpu, game_messages }, (down, up)) =
-            (&session.tally, session.relay.take_traffic());
-        let sent = if self.game == Game::Streaming { 2 * self.players * self.ticks() as usize } else { 0 };
+        let (
+            Tally {
+                server_cpu,
+                client_cpu,
+                game_messages,
+            },
+            (down, up),
+        ) = (&session.tally, session.relay.take_traffic());
+        let sent = if self.game == Game::Streaming {
+            2 * self.players * self.ticks() as usize
+        } else {
+            0
+        };
         assert_eq!(*game_messages, sent, "the game's messages that arrived");
 
         let micros_per_tick = |seconds: f64| seconds * 1e6 / f64::from(self.ticks());
-        let per_client_second = |count: u64| count as f64 / self.players as f64 / f64::from(self.seconds);
+        let per_client_second =
+            |count: u64| count as f64 / self.players as f64 / f64::from(self.seconds);
         Figures::from([
-            (Measure::ServerCpu, micros_per_tick(server_cpu.as_secs_f64())),
-            (Measure::ClientCpu, micros_per_tick(client_cpu.as_secs_f64()) / self.players as f64),
+            (
+                Measure::ServerCpu,
+                micros_per_tick(server_cpu.as_secs_f64()),
+            ),
+            (
+                Measure::ClientCpu,
+                micros_per_tick(client_cpu.as_secs_f64()) / self.players as f64,
+            ),
             (Measure::WireDown, per_client_second(down.bytes)),
             (Measure::WireUp, per_client_second(up.bytes)),
             (Measure::Wire, per_client_second(down.bytes + up.bytes)),
-            (Measure::Datagrams, per_client_second(down.datagrams + up.datagrams)),
+            (
+                Measure::Datagrams,
+                per_client_second(down.datagrams + up.datagrams),
+            ),
         ])
     }
 }
@@ -145,5 +206,8 @@ fn join(contender: Contender, others: usize, seed: u64) -> Figures {
         down.bytes as f64
     };
     let (alone, among_others) = (bytes_until_whole(joiner), bytes_until_whole(script.rows()));
-    Figures::from([(Measure::RosterBytes, among_others - alone), (Measure::EntryBytes, alone)])
+    Figures::from([
+        (Measure::RosterBytes, among_others - alone),
+        (Measure::EntryBytes, alone),
+    ])
 }

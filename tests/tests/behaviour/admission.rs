@@ -19,7 +19,8 @@ fn a_held_seat_keeps_newcomers_out() {
 #[test]
 fn when_held_seats_do_not_count_a_rejoin_can_find_the_server_full() {
     let mut game = seated("ada bob", two_seats);
-    game.configure(|settings| settings.roster.held_seats_count = false).unwrap();
+    game.configure(|settings| settings.roster.held_seats_count = false)
+        .unwrap();
     game.note_disconnected("ada").unwrap();
     assert_eq!(game.join("cy"), Ok(()));
     assert_eq!(game.join("ada"), FULL);
@@ -44,10 +45,14 @@ fn a_reserved_seat_waits_for_its_key_until_it_lapses() {
 
 #[test]
 fn bots_take_seats_and_have_a_cap_of_their_own() {
-    let mut game =
-        authority(|settings| (settings.roster.max_players, settings.roster.max_bots) = (2, Some(1)));
+    let mut game = authority(|settings| {
+        (settings.roster.max_players, settings.roster.max_bots) = (2, Some(1))
+    });
     game.join(Join::new("bot-1").bot()).unwrap();
-    assert_eq!(game.join(Join::new("bot-2").bot()), Err(Refusal::TooManyBots { max_bots: 1 }));
+    assert_eq!(
+        game.join(Join::new("bot-2").bot()),
+        Err(Refusal::TooManyBots { max_bots: 1 })
+    );
     game.join("ada").unwrap();
     assert_eq!(game.join("bob"), FULL);
 }
@@ -57,7 +62,10 @@ fn a_key_or_a_peer_that_is_connected_cannot_join_again() {
     let mut game = authority(defaults);
     game.join(Join::new("ada").peer(PeerId(1))).unwrap();
     assert_eq!(game.join("ada"), Err(Refusal::AlreadyJoined));
-    assert_eq!(game.join(Join::new("bob").peer(PeerId(1))), Err(Refusal::AlreadyJoined));
+    assert_eq!(
+        game.join(Join::new("bob").peer(PeerId(1))),
+        Err(Refusal::AlreadyJoined)
+    );
 }
 
 #[test]
@@ -82,21 +90,43 @@ fn a_held_seat_can_be_kicked_and_any_key_banned() {
     game.kick("ada", "").unwrap();
     game.ban("bob", "cheating").unwrap();
     game.ban("cy", "").unwrap();
-    let removed = |who, reason| Event::Removed { key: key(who), reason };
-    assert_eq!(drain(&mut game), [removed("ada", Removal::Kicked), removed("bob", Removal::Banned)]);
+    let removed = |who, reason| Event::Removed {
+        key: key(who),
+        reason,
+    };
+    assert_eq!(
+        drain(&mut game),
+        [
+            removed("ada", Removal::Kicked),
+            removed("bob", Removal::Banned)
+        ]
+    );
 
     assert_eq!(game.join("ada"), Ok(()));
-    assert_eq!(game.join("bob").unwrap_err().to_string(), "You are banned: cheating");
+    assert_eq!(
+        game.join("bob").unwrap_err().to_string(),
+        "You are banned: cheating"
+    );
     assert_eq!(game.join("cy").unwrap_err().to_string(), "You are banned.");
-    assert_eq!((game.unban("cy"), game.unban("cy"), game.join("cy")), (true, false, Ok(())));
+    assert_eq!(
+        (game.unban("cy"), game.unban("cy"), game.join("cy")),
+        (true, false, Ok(()))
+    );
 }
 
 #[test]
 fn the_gate_refuses_newcomers_and_never_a_return() {
     let mut game = seated("ada", defaults);
     game.note_disconnected("ada").unwrap();
-    game.set_join_gate(|join, roster| Err(format!("{} is too late for {}.", join.name, roster.len())));
-    assert_eq!(game.join("bob"), Err(Refusal::Refused { reason: "bob is too late for 1.".into() }));
+    game.set_join_gate(|join, roster| {
+        Err(format!("{} is too late for {}.", join.name, roster.len()))
+    });
+    assert_eq!(
+        game.join("bob"),
+        Err(Refusal::Refused {
+            reason: "bob is too late for 1.".into()
+        })
+    );
     assert_eq!(game.join("ada"), Ok(()));
 }
 
@@ -116,5 +146,11 @@ fn the_server_hears_of_a_joiner_who_was_refused() {
     game.host_events();
     let bob = game.connect("bob");
     let refusal = game.closed(bob);
-    assert_eq!(game.host_events(), [Event::JoinRefused { key: key("bob"), refusal }]);
+    assert_eq!(
+        game.host_events(),
+        [Event::JoinRefused {
+            key: key("bob"),
+            refusal
+        }]
+    );
 }

@@ -10,7 +10,9 @@ use crate::*;
 
 fn mutate(bytes: &mut Vec<u8>, rng: &mut Pcg64Mcg) {
     // Headers are at the front, so aim there more often.
-    let at = rng.random_range(0..=bytes.len()).min(rng.random_range(0..=bytes.len()));
+    let at = rng
+        .random_range(0..=bytes.len())
+        .min(rng.random_range(0..=bytes.len()));
     match rng.random_range(0..8) {
         0 => bytes.truncate(at),
         1 => bytes.insert(at, rng.random()),
@@ -37,7 +39,13 @@ fn the_fuzz_targets_survive_seeded_mutations_of_sound_input() {
 fn datagrams_that_would_panic_netcode_are_counted_as_junk() {
     let mut game = harness(defaults);
     let mut rude = RawClient::connect(&mut game, "rude");
-    for datagram in [&[0xf5; 40][..], &[0x75; 20], &[&[0x85][..], &[0xff; 40]].concat(), &[], &[0; 18]] {
+    for datagram in [
+        &[0xf5; 40][..],
+        &[0x75; 20],
+        &[&[0x85][..], &[0xff; 40]].concat(),
+        &[],
+        &[0; 18],
+    ] {
         rude.send_datagram(datagram);
     }
     game.step();
@@ -47,7 +55,8 @@ fn datagrams_that_would_panic_netcode_are_counted_as_junk() {
 
 #[test]
 fn a_bad_packet_costs_only_its_senders_connection() {
-    let slice = |index: u8, count: u8| [&[2, 0, 2, 0, index, count, 0x44, 0xb0][..], &[0; 1200]].concat();
+    let slice =
+        |index: u8, count: u8| [&[2, 0, 2, 0, index, count, 0x44, 0xb0][..], &[0; 1200]].concat();
     let huge_message = b"\x81\x00\x00\x00\x00\xfc\x00\x00\x00\x01".to_vec();
     for packets in [
         vec![slice(5, 2)],
@@ -56,8 +65,12 @@ fn a_bad_packet_costs_only_its_senders_connection() {
         vec![vec![0x7f, 200]],
         vec![huge_message],
     ] {
-        let mut game =
-            Harness::new(Net::simulated(0), settings(defaults), None, Some(ConnectionConfig::default()));
+        let mut game = Harness::new(
+            Net::simulated(0),
+            settings(defaults),
+            None,
+            Some(ConnectionConfig::default()),
+        );
         let (ada, mut rude) = (game.join("ada"), RawClient::connect(&mut game, "rude"));
         packets.iter().for_each(|packet| rude.send_payload(packet));
         game.run_for(seconds(3));
@@ -83,7 +96,10 @@ fn half_open_joins_cannot_keep_a_player_out() {
 fn fifty_thousand_junk_datagrams_a_second_drop_nobody() {
     let mut game = Harness::loopback(settings(|settings| settings.net.timeout_sec = 2.0));
     let (ada, rng) = (game.join("ada"), &mut Pcg64Mcg::seed_from_u64(0));
-    let (flooder, host) = (UdpSocket::bind("127.0.0.1:0").unwrap(), game.host().local_addr());
+    let (flooder, host) = (
+        UdpSocket::bind("127.0.0.1:0").unwrap(),
+        game.host().local_addr(),
+    );
     game.host_events();
     for tick in 0..600 {
         for _ in 0..50_000 / 60 {
@@ -94,5 +110,9 @@ fn fifty_thousand_junk_datagrams_a_second_drop_nobody() {
     }
     game.settle();
     assert!(game.is_current(ada) && game.host().junk_datagrams() > 0);
-    assert!(game.host_events().iter().all(|event| matches!(event, Event::Changed { .. })));
+    assert!(
+        game.host_events()
+            .iter()
+            .all(|event| matches!(event, Event::Changed { .. }))
+    );
 }

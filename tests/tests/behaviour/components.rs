@@ -24,29 +24,47 @@ impl<const LOCAL_ONLY: bool> PlayerComponent for Probe<LOCAL_ONLY> {
 
 #[test]
 fn a_component_is_bound_for_as_long_as_the_seat() {
-    let (mut game, mut components, probe) =
-        (authority(defaults), Components::default(), Probe::<false>::default());
+    let (mut game, mut components, probe) = (
+        authority(defaults),
+        Components::default(),
+        Probe::<false>::default(),
+    );
     components.attach("ada", probe.clone()).unwrap();
     let mut after = |change: fn(&mut Authority)| {
         change(&mut game);
         components.sync(game.roster());
-        (probe.0.take().concat(), components.is_active::<Probe<false>>("ada", game.roster()))
+        (
+            probe.0.take().concat(),
+            components.is_active::<Probe<false>>("ada", game.roster()),
+        )
     };
     assert_eq!(after(|_| {}), (String::new(), false));
-    assert_eq!(after(|game| game.join("ada").unwrap()), ("+ada".into(), true));
-    assert_eq!(after(|game| game.note_disconnected("ada").unwrap()), (String::new(), true));
+    assert_eq!(
+        after(|game| game.join("ada").unwrap()),
+        ("+ada".into(), true)
+    );
+    assert_eq!(
+        after(|game| game.note_disconnected("ada").unwrap()),
+        (String::new(), true)
+    );
     let expire_and_join_anew = |game: &mut Authority| {
         game.advance(Tick(3600));
         game.join("ada").unwrap();
     };
     assert_eq!(after(expire_and_join_anew), ("-ada".into(), false));
-    assert_eq!(after(|game| game.remove("ada").unwrap()), (String::new(), false));
+    assert_eq!(
+        after(|game| game.remove("ada").unwrap()),
+        (String::new(), false)
+    );
 }
 
 #[test]
 fn moving_a_component_unbinds_it_once() {
-    let (game, mut components, probe) =
-        (seated("ada bob", defaults), Components::default(), Probe::<false>::default());
+    let (game, mut components, probe) = (
+        seated("ada bob", defaults),
+        Components::default(),
+        Probe::<false>::default(),
+    );
     components.attach("ada", probe.clone()).unwrap();
     for (from, to) in [("ada", "ada"), ("ada", "ada"), ("ada", "bob")] {
         assert_eq!(components.reattach::<Probe<false>>(from, to), Ok(true));
@@ -64,22 +82,30 @@ fn moving_a_component_unbinds_it_once() {
 fn a_local_only_component_is_active_on_the_mirrors_own_player() {
     let (mut game, mut components) = (harness(defaults), Components::default());
     let (ada, _) = (game.join("ada"), game.join("bob"));
-    ["ada", "bob"].into_iter().for_each(|key| components.attach(key, Probe::<true>::default()).unwrap());
+    ["ada", "bob"]
+        .into_iter()
+        .for_each(|key| components.attach(key, Probe::<true>::default()).unwrap());
     components.sync(game[ada].roster());
     assert_eq!(
         ["ada", "bob"].map(|key| components.is_active::<Probe<true>>(key, game[ada].roster())),
         [true, false]
     );
     assert_eq!(
-        components.active::<Probe<true>>(game[ada].roster()).map(|(key, _)| key).collect::<Vec<_>>(),
+        components
+            .active::<Probe<true>>(game[ada].roster())
+            .map(|(key, _)| key)
+            .collect::<Vec<_>>(),
         [&key("ada")]
     );
 }
 
 #[test]
 fn a_seat_that_is_taken_anew_in_the_same_tick_is_another_seat() {
-    let (mut game, mut components, probe) =
-        (seated("ada", defaults), Components::default(), Probe::<false>::default());
+    let (mut game, mut components, probe) = (
+        seated("ada", defaults),
+        Components::default(),
+        Probe::<false>::default(),
+    );
     components.attach("ada", probe.clone()).unwrap();
     components.sync(game.roster());
     game.remove("ada").and(game.join("ada")).unwrap();
@@ -89,13 +115,19 @@ fn a_seat_that_is_taken_anew_in_the_same_tick_is_another_seat() {
 
 #[test]
 fn a_resync_unbinds_nothing() {
-    let (mut game, mut components, probe) =
-        (harness(defaults), Components::default(), Probe::<false>::default());
+    let (mut game, mut components, probe) = (
+        harness(defaults),
+        Components::default(),
+        Probe::<false>::default(),
+    );
     game.authority().join("first").unwrap();
     let ada = game.join("ada");
     components.attach("ada", probe.clone()).unwrap();
     components.sync(game[ada].roster());
-    game.authority().remove("first").and(game.authority().note_disconnected("ada")).unwrap();
+    game.authority()
+        .remove("first")
+        .and(game.authority().note_disconnected("ada"))
+        .unwrap();
     game.settle();
     components.sync(game[ada].roster());
     assert_eq!(probe.0.take(), ["+ada"]);

@@ -27,7 +27,11 @@ fn the_team_rule_is_on_both_gates() {
             "{attacker} at {victim}"
         );
     }
-    assert!(seated("ada bob", |settings| settings.teams = TeamSet::free_for_all()).can_damage("ada", "bob"));
+    assert!(
+        seated("ada bob", |settings| settings.teams =
+            TeamSet::free_for_all())
+        .can_damage("ada", "bob")
+    );
 }
 
 #[test]
@@ -36,7 +40,11 @@ fn factions_and_objects_are_on_sides_on_a_mirror_too() {
     let ada = game.join("ada");
     game.authority().set_object_team(turret, "blue").unwrap();
     game.settle();
-    assert!(game[ada].roster().same_team(turret, Subject::Faction("blue")));
+    assert!(
+        game[ada]
+            .roster()
+            .same_team(turret, Subject::Faction("blue"))
+    );
 
     let server = game.authority();
     let attackers = [
@@ -60,9 +68,15 @@ fn a_grenade_keeps_the_side_that_it_was_thrown_from() {
     let mut game = seated(PLAYERS, defaults);
     let grenade = game.roster().capture("ada");
     game.force_team("ada", "red").unwrap();
-    assert_eq!(["bob", "cy", "ada"].map(|victim| game.can_damage(&grenade, victim)), [false, true, true]);
+    assert_eq!(
+        ["bob", "cy", "ada"].map(|victim| game.can_damage(&grenade, victim)),
+        [false, true, true]
+    );
     game.remove("ada").unwrap();
-    assert_eq!(["bob", "cy"].map(|victim| game.can_damage(&grenade, victim)), [false, true]);
+    assert_eq!(
+        ["bob", "cy"].map(|victim| game.can_damage(&grenade, victim)),
+        [false, true]
+    );
 }
 
 #[test]
@@ -72,14 +86,23 @@ fn handlers_run_by_priority_until_one_blocks() {
     let early = sender.clone();
     let no_rockets = game.add_handler(Gate::Weapon, move |hit| {
         sender.send(100).unwrap();
-        Verdict::block_if(hit.context.downcast_ref().is_some_and(|Weapon(name)| *name == "rocket"))
+        Verdict::block_if(
+            hit.context
+                .downcast_ref()
+                .is_some_and(|Weapon(name)| *name == "rocket"),
+        )
     });
     game.add_handler_at(Gate::Weapon, 39, move |_| {
-        early.send(39).map_or(Verdict::Block, |()| Verdict::NoOpinion)
+        early
+            .send(39)
+            .map_or(Verdict::Block, |()| Verdict::NoOpinion)
     });
 
     let hit = |game: &Authority, victim, weapon| {
-        (game.allows(Gate::Weapon, "ada", victim, &Weapon(weapon)), asked.try_iter().collect())
+        (
+            game.allows(Gate::Weapon, "ada", victim, &Weapon(weapon)),
+            asked.try_iter().collect(),
+        )
     };
     assert_eq!(hit(&game, "bob", "pistol"), (false, vec![39]));
     assert_eq!(hit(&game, "cy", "pistol"), (true, vec![39, 100]));
@@ -90,5 +113,8 @@ fn handlers_run_by_priority_until_one_blocks() {
             && game.remove_handler(Gate::Weapon, HandlerId::TEAM_RULE)
     );
     assert_eq!(hit(&game, "bob", "rocket"), (true, vec![39]));
-    assert!(!game.can_damage("fan", "bob"), "a spectator deals no damage, whatever the handlers are");
+    assert!(
+        !game.can_damage("fan", "bob"),
+        "a spectator deals no damage, whatever the handlers are"
+    );
 }

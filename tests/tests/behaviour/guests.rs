@@ -26,15 +26,22 @@ fn a_guest_is_known_by_the_key_that_it_keeps_and_not_by_its_name() {
     game.net().set_faults(Faults::loss(0.2));
     let ada = guest(&mut game, "Ada");
     let first = me(&mut game, ada);
-    assert_eq!((&first.key[..6], first.key.len(), first.name.as_str()), ("guest:", 38, "Ada"));
+    assert_eq!(
+        (&first.key[..6], first.key.len(), first.name.as_str()),
+        ("guest:", 38, "Ada")
+    );
     let impostor = guest(&mut game, "Ada");
     assert_eq!(me(&mut game, impostor).name, "Ada (2)");
-    assert_eq!(game.host().ticket(first.key.as_str()).unwrap_err().code(), "invalid");
+    assert_eq!(
+        game.host().ticket(first.key.as_str()).unwrap_err().code(),
+        "invalid"
+    );
 
     game.authority().kick(&first.key, "").unwrap();
     assert_eq!(game.closed(ada).code(), "kicked");
     let host = game.host().local_addr();
-    game.restart_with(ada, |client| client.guest(host, "Ada")).unwrap();
+    game.restart_with(ada, |client| client.guest(host, "Ada"))
+        .unwrap();
     assert_eq!(me(&mut game, ada).key, first.key);
 }
 
@@ -65,8 +72,10 @@ fn host_names_and_ipv6_work() {
 #[test]
 fn the_handshake_is_rate_limited_and_never_answered_with_more_than_it_sent() {
     let mut game = harness(open);
-    let (mut knocker, knock) =
-        (RawClient::new(&mut game, "unused"), Knock::new(&Identity::generate(), &"名".repeat(2000)));
+    let (mut knocker, knock) = (
+        RawClient::new(&mut game, "unused"),
+        Knock::new(&Identity::generate(), &"名".repeat(2000)),
+    );
     knocker.send_datagram(&knock.request()[..200]);
     for _ in 0..60 {
         (0..10).for_each(|_| knocker.send_datagram(knock.request()));
@@ -74,5 +83,9 @@ fn the_handshake_is_rate_limited_and_never_answered_with_more_than_it_sent() {
     }
     let answers = knocker.receive();
     assert_eq!(answers.len(), 59);
-    assert!(answers.iter().all(|answer| answer.len() <= knock.request().len()));
+    assert!(
+        answers
+            .iter()
+            .all(|answer| answer.len() <= knock.request().len())
+    );
 }

@@ -9,8 +9,8 @@ use muster_server::renet::{ConnectionConfig, RenetClient};
 use muster_shared::net::datagram::{self, Datagram};
 use muster_shared::{PROTOCOL_ID, wire};
 use renetcode::{
-    ClientAuthentication, ConnectToken, NetcodeClient, NetcodeServer, ServerAuthentication, ServerConfig,
-    ServerResult,
+    ClientAuthentication, ConnectToken, NetcodeClient, NetcodeServer, ServerAuthentication,
+    ServerConfig, ServerResult,
 };
 
 fn addr(port: u16) -> SocketAddr {
@@ -27,9 +27,17 @@ fn netcode() -> (NetcodeServer, NetcodeClient, Vec<u8>) {
         public_addresses: vec![addr(1)],
         authentication,
     };
-    let connect_token =
-        ConnectToken::generate(current_time, PROTOCOL_ID, 600, 7, 10, vec![addr(1)], None, &private_key)
-            .unwrap();
+    let connect_token = ConnectToken::generate(
+        current_time,
+        PROTOCOL_ID,
+        600,
+        7,
+        10,
+        vec![addr(1)],
+        None,
+        &private_key,
+    )
+    .unwrap();
     let mut client =
         NetcodeClient::new(current_time, ClientAuthentication::Secure { connect_token }).unwrap();
     let request = client.update(Duration::ZERO).unwrap().0.to_vec();
@@ -38,9 +46,8 @@ fn netcode() -> (NetcodeServer, NetcodeClient, Vec<u8>) {
 
 fn answer(server: &mut NetcodeServer, datagram: &[u8]) -> Option<Vec<u8>> {
     match server.process_packet(addr(2), &mut datagram.to_vec()) {
-        ServerResult::PacketToSend { payload, .. } | ServerResult::ClientConnected { payload, .. } => {
-            Some(payload.to_vec())
-        }
+        ServerResult::PacketToSend { payload, .. }
+        | ServerResult::ClientConnected { payload, .. } => Some(payload.to_vec()),
         _ => None,
     }
 }
@@ -53,8 +60,17 @@ fn respond(client: &mut NetcodeClient, mut challenge: Vec<u8>) -> Vec<u8> {
 #[test]
 fn a_request_shows_its_expiry_and_ends_in_its_tickets_tag() {
     let (_, mut client, request) = netcode();
-    assert_eq!(datagram::classify(&request), Some(Datagram::Request(datagram::tag(&request))));
-    assert_eq!((datagram::is_muster_request(&request), datagram::request_expiry(&request)), (true, 600));
+    assert_eq!(
+        datagram::classify(&request),
+        Some(Datagram::Request(datagram::tag(&request)))
+    );
+    assert_eq!(
+        (
+            datagram::is_muster_request(&request),
+            datagram::request_expiry(&request)
+        ),
+        (true, 600)
+    );
     assert_eq!(client.update(Duration::from_millis(249)), None);
     assert_eq!(client.update(Duration::from_millis(1)).unwrap().0, request);
 }
@@ -64,7 +80,13 @@ fn a_challenge_and_a_connections_first_packet_share_a_nonce() {
     let (mut server, mut client, request) = netcode();
     let challenge = answer(&mut server, &request).unwrap();
     let keep_alive = answer(&mut server, &respond(&mut client, challenge.clone())).unwrap();
-    assert_eq!([datagram::sequence(&challenge), datagram::sequence(&keep_alive)], [0, 0]);
+    assert_eq!(
+        [
+            datagram::sequence(&challenge),
+            datagram::sequence(&keep_alive)
+        ],
+        [0, 0]
+    );
 }
 
 #[test]
@@ -90,14 +112,23 @@ fn a_denied_request_makes_netcode_forget_the_handshake() {
 fn netcode_panics_on_what_classify_calls_junk() {
     for mut junk in [vec![0x95; 40], vec![0x75; 20]] {
         assert_eq!(datagram::classify(&junk), None);
-        assert!(catch_unwind(AssertUnwindSafe(|| netcode().1.process_packet(&mut junk).is_some())).is_err());
+        assert!(
+            catch_unwind(AssertUnwindSafe(|| netcode()
+                .1
+                .process_packet(&mut junk)
+                .is_some()))
+            .is_err()
+        );
     }
 }
 
 #[test]
 fn renet_panics_on_a_slice_past_its_count() {
     let slice = [&[2, 0, 2, 0, 5, 2, 0x44, 0xb0][..], &[0; 1200]].concat();
-    assert!(catch_unwind(|| RenetClient::new(ConnectionConfig::default()).process_packet(&slice)).is_err());
+    assert!(
+        catch_unwind(|| RenetClient::new(ConnectionConfig::default()).process_packet(&slice))
+            .is_err()
+    );
 }
 
 #[test]
@@ -105,15 +136,23 @@ fn renet_acknowledges_acknowledgements_and_its_packets_start_below_5() {
     let mut renet = RenetClient::new(ConnectionConfig::default());
     renet.process_packet(&[4, 0, 0, 0, 0]);
     (0..3).for_each(|channel: u8| {
-        [1, 2000].into_iter().for_each(|len| renet.send_message(channel, vec![0; len]))
+        [1, 2000]
+            .into_iter()
+            .for_each(|len| renet.send_message(channel, vec![0; len]))
     });
-    let kinds: std::collections::BTreeSet<u8> =
-        renet.get_packets_to_send().iter().map(|packet| packet[0]).collect();
+    let kinds: std::collections::BTreeSet<u8> = renet
+        .get_packets_to_send()
+        .iter()
+        .map(|packet| packet[0])
+        .collect();
     assert_eq!(kinds, (0..5).collect());
 }
 
 #[test]
 fn bincode_has_short_varints_and_is_not_let_allocate_a_claimed_length() {
-    assert_eq!(wire::encode(&(250u64, 251u64, -1i64)), [250, 251, 251, 0, 1]);
+    assert_eq!(
+        wire::encode(&(250u64, 251u64, -1i64)),
+        [250, 251, 251, 0, 1]
+    );
     assert!(wire::decode::<String>(&[253, 0, 0, 0, 0, 0, 1, 0, 0]).is_err());
 }

@@ -51,8 +51,12 @@ fn authority(change: impl FnOnce(&mut Settings)) -> Authority {
 fn seated(players: &str, change: impl FnOnce(&mut Settings)) -> Authority {
     let mut game = authority(change);
     for player in players.split_whitespace() {
-        game.join(player.split_once(':').map_or(Join::new(player), |(key, team)| Join::new(key).team(team)))
-            .unwrap();
+        game.join(
+            player
+                .split_once(':')
+                .map_or(Join::new(player), |(key, team)| Join::new(key).team(team)),
+        )
+        .unwrap();
     }
     drain(&mut game);
     game
@@ -77,7 +81,10 @@ fn keys(roster: &Roster) -> Vec<&str> {
 }
 
 fn members<'a>(game: &'a Authority, team: &'a str) -> Vec<&'a str> {
-    game.roster().members(team).map(|record| record.key.as_str()).collect()
+    game.roster()
+        .members(team)
+        .map(|record| record.key.as_str())
+        .collect()
 }
 
 fn key(text: &str) -> Key {

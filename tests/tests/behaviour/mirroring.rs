@@ -11,12 +11,19 @@ fn a_mirror_says_when_it_is_whole_and_which_record_is_its_own() {
     let mut game = Harness::loopback(settings(defaults));
     game.authority().join(Join::new("bot").bot()).unwrap();
     let ada = game.connect("ada");
-    assert_eq!((game[ada].mirror().state(), game[ada].mirror().me()), (&State::Connecting, None));
+    assert_eq!(
+        (game[ada].mirror().state(), game[ada].mirror().me()),
+        (&State::Connecting, None)
+    );
     game.settle();
     assert_eq!(game[ada].mirror().me(), game.roster().get("ada"));
     assert_eq!(
         game.events(ada),
-        [Event::Synced, Event::Joined { key: key("bot") }, Event::Joined { key: key("ada") }]
+        [
+            Event::Synced,
+            Event::Joined { key: key("bot") },
+            Event::Joined { key: key("ada") }
+        ]
     );
 }
 
@@ -39,7 +46,10 @@ fn a_mirror_gives_the_servers_events() {
     for action in actions {
         action(game.authority());
         game.step();
-        assert!(game.is_current(ada), "a change leaves in the tick that makes it");
+        assert!(
+            game.is_current(ada),
+            "a change leaves in the tick that makes it"
+        );
         assert_eq!(game.events(ada), game.host_events());
     }
 }
@@ -59,8 +69,11 @@ fn only_heartbeats_are_sent_while_nothing_changes() {
 
 #[test]
 fn a_resync_reports_what_differs_once_each() {
-    let mut game = harness(|settings| settings.spectate.force_camera = muster_server::ForceCamera::Nobody);
-    ["same", "scorer", "leaver", "mover"].into_iter().for_each(|key| game.authority().join(key).unwrap());
+    let mut game =
+        harness(|settings| settings.spectate.force_camera = muster_server::ForceCamera::Nobody);
+    ["same", "scorer", "leaver", "mover"]
+        .into_iter()
+        .for_each(|key| game.authority().join(key).unwrap());
     let ada = game.join("ada");
     game.events(ada);
     game.node(ada).partition();
@@ -79,7 +92,10 @@ fn a_resync_reports_what_differs_once_each() {
         game.events(ada)[1..],
         [
             Event::Synced,
-            Event::Removed { key: key("leaver"), reason: Removal::Unknown },
+            Event::Removed {
+                key: key("leaver"),
+                reason: Removal::Unknown
+            },
             Event::Changed {
                 key: key("scorer"),
                 fields: vec![Field::Score, Field::Meta(Label::new("ping").unwrap())]
@@ -91,7 +107,9 @@ fn a_resync_reports_what_differs_once_each() {
                 reason: TeamReason::Unknown
             },
             Event::Rejoined { key: key("ada") },
-            Event::Joined { key: key("newcomer") },
+            Event::Joined {
+                key: key("newcomer")
+            },
         ]
     );
 }
@@ -111,10 +129,16 @@ fn the_last_change_is_repaired_though_nothing_follows_it() {
 fn a_frame_of_many_datagrams_is_repaired_piece_by_piece() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
-    game.net().set_faults(Faults { delay: Duration::from_millis(30), ..Faults::loss(0.2) });
+    game.net().set_faults(Faults {
+        delay: Duration::from_millis(30),
+        ..Faults::loss(0.2)
+    });
     let before = game.host_node().sent().bytes;
-    (0..8)
-        .for_each(|field| game.authority().set_meta("ada", &field.to_string(), vec![field; 16_000]).unwrap());
+    (0..8).for_each(|field| {
+        game.authority()
+            .set_meta("ada", &field.to_string(), vec![field; 16_000])
+            .unwrap()
+    });
     game.settle();
     assert!(game.host_node().sent().bytes - before < 128_000 * 3 / 2);
     assert!(!game.events(ada)[1..].contains(&Event::Synced));
@@ -123,20 +147,33 @@ fn a_frame_of_many_datagrams_is_repaired_piece_by_piece() {
 #[test]
 fn it_estimates_the_tick_and_measures_the_path() {
     let mut game = harness(defaults);
-    game.net().set_faults(Faults { delay: Duration::from_millis(100), ..Faults::loss(0.1) });
+    game.net().set_faults(Faults {
+        delay: Duration::from_millis(100),
+        ..Faults::loss(0.1)
+    });
     let ada = game.join("ada");
     for score in 0..1200 {
         game.authority().set_score("ada", score).unwrap();
         game.step();
     }
-    for stats in [game[ada].mirror().link_stats(), game.host().link_stats("ada").unwrap()] {
+    for stats in [
+        game[ada].mirror().link_stats(),
+        game.host().link_stats("ada").unwrap(),
+    ] {
         assert!(
             (200..250).contains(&stats.rtt.as_millis()) && (0.04..0.25).contains(&stats.loss),
             "{stats:?}"
         );
     }
     game.run_for(seconds(600));
-    assert!(game[ada].mirror().server_tick().0.abs_diff(game.authority().tick().0) <= 1);
+    assert!(
+        game[ada]
+            .mirror()
+            .server_tick()
+            .0
+            .abs_diff(game.authority().tick().0)
+            <= 1
+    );
 }
 
 /// 120 kB a second, to a client that is in trouble and to one that is not.
@@ -147,17 +184,24 @@ fn flood(trouble: impl FnOnce(&mut Harness, muster_tests::ClientId)) {
     game.host_events();
     trouble(&mut game, slow);
     for tick in 0..1200 {
-        game.authority().set_match_meta("bulk", format!("{tick:2000}")).unwrap();
+        game.authority()
+            .set_match_meta("bulk", format!("{tick:2000}"))
+            .unwrap();
         game.step();
         assert!(game.is_current(other), "nobody else is delayed");
     }
     assert!(
-        game.authority().tick().since(game[slow].mirror().roster_tick()) < 6 * 60,
+        game.authority()
+            .tick()
+            .since(game[slow].mirror().roster_tick())
+            < 6 * 60,
         "it skips to the present"
     );
     assert!(game.events(slow).contains(&Event::Synced));
     assert!(
-        game.host_events().iter().all(|event| matches!(event, Event::MatchChanged { .. })),
+        game.host_events()
+            .iter()
+            .all(|event| matches!(event, Event::MatchChanged { .. })),
         "nobody drops"
     );
     game.settle();
@@ -186,7 +230,13 @@ fn more_changes_in_a_tick_than_a_frame_holds_become_a_snapshot() {
     game.settle();
     assert_eq!(
         game.events(ada),
-        [Event::Synced, Event::Changed { key: key("ada"), fields: vec![Field::Score] }]
+        [
+            Event::Synced,
+            Event::Changed {
+                key: key("ada"),
+                fields: vec![Field::Score]
+            }
+        ]
     );
 }
 
@@ -194,6 +244,14 @@ fn more_changes_in_a_tick_than_a_frame_holds_become_a_snapshot() {
 fn a_thousand_clients_can_be_connected() {
     let mut game = harness(|settings| settings.roster.max_players = 1000);
     let clients: Vec<_> = (0..1000).map(|key| game.connect(key.to_string())).collect();
-    game.run_until(|game| clients.iter().all(|client| game[*client].roster().len() == 1000));
-    assert!(clients.iter().all(|client| game[*client].roster() == game.roster()));
+    game.run_until(|game| {
+        clients
+            .iter()
+            .all(|client| game[*client].roster().len() == 1000)
+    });
+    assert!(
+        clients
+            .iter()
+            .all(|client| game[*client].roster() == game.roster())
+    );
 }

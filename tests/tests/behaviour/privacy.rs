@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_server::{
-    Audience, Field, ForceCamera, Join, Label, PeerId, Pose, Quat, Refusal, Replicator, Round, TeamSet, Tick,
-    Vec3,
+    Audience, Field, ForceCamera, Join, Label, PeerId, Pose, Quat, Refusal, Replicator, Round,
+    TeamSet, Tick, Vec3,
 };
 use muster_shared::link::Link;
 use muster_shared::wire::{Aside, Decoder, Downstream, PROTOCOL_VERSION, Upstream};
@@ -21,25 +21,39 @@ fn a_change_of_side_swaps_the_side_fields_in_the_same_update() {
     let ada = game.join(Join::new("ada").team("blue"));
     for (key, side) in [("blue", "blue"), ("red", "red"), ("fan", "spectator")] {
         game.authority().join(Join::new(key).team(side)).unwrap();
-        game.authority().set_meta_for(key, "plan", key, Audience::Side).unwrap();
-        game.authority().set_meta_for(key, "hand", key, Audience::Owner).unwrap();
+        game.authority()
+            .set_meta_for(key, "plan", key, Audience::Side)
+            .unwrap();
+        game.authority()
+            .set_meta_for(key, "hand", key, Audience::Owner)
+            .unwrap();
     }
-    game.authority().set_meta_for("ada", "plan", "ada", Audience::Side).unwrap();
-    game.authority().set_meta_for("ada", "suspect", true, Audience::Server).unwrap();
-    for (side, expected) in
-        [("blue", "ada.plan blue.plan"), ("red", "ada.plan red.plan"), ("spectator", "ada.plan")]
-    {
+    game.authority()
+        .set_meta_for("ada", "plan", "ada", Audience::Side)
+        .unwrap();
+    game.authority()
+        .set_meta_for("ada", "suspect", true, Audience::Server)
+        .unwrap();
+    for (side, expected) in [
+        ("blue", "ada.plan blue.plan"),
+        ("red", "ada.plan red.plan"),
+        ("spectator", "ada.plan"),
+    ] {
         game.events(ada);
         game.authority().force_team("ada", side).unwrap();
         game.step();
-        let seen = game[ada]
-            .roster()
-            .iter()
-            .flat_map(|record| record.meta.iter().map(|(name, _)| format!("{}.{name}", record.key)));
+        let seen = game[ada].roster().iter().flat_map(|record| {
+            record
+                .meta
+                .iter()
+                .map(|(name, _)| format!("{}.{name}", record.key))
+        });
         assert_eq!(seen.collect::<Vec<_>>().join(" "), expected);
     }
-    let lost_plan =
-        Event::Changed { key: key("red"), fields: vec![Field::Meta(Label::new("plan").unwrap())] };
+    let lost_plan = Event::Changed {
+        key: key("red"),
+        fields: vec![Field::Meta(Label::new("plan").unwrap())],
+    };
     assert_eq!(game.events(ada)[1..], [lost_plan]);
 }
 
@@ -48,10 +62,14 @@ fn a_private_change_costs_other_clients_nothing() {
     let sent = |audience: Option<Audience>| {
         let mut game = harness(defaults);
         game.join(Join::new("ada").team("blue"));
-        game.authority().join(Join::new("enemy").team("red")).unwrap();
+        game.authority()
+            .join(Join::new("enemy").team("red"))
+            .unwrap();
         for tick in 0..100 {
             audience.into_iter().for_each(|audience| {
-                game.authority().set_meta_for("enemy", "secret", tick, audience).unwrap()
+                game.authority()
+                    .set_meta_for("enemy", "secret", tick, audience)
+                    .unwrap()
             });
             game.step();
         }
@@ -77,12 +95,18 @@ struct Moment {
 impl Moment {
     fn of(game: &Authority) -> Self {
         let view = |key: &Key| {
-            (key.clone(), (game.target_of(key).cloned(), game.watchers_of(key).cloned().collect()))
+            (
+                key.clone(),
+                (
+                    game.target_of(key).cloned(),
+                    game.watchers_of(key).cloned().collect(),
+                ),
+            )
         };
-        let pairs = game
-            .roster()
-            .keys()
-            .flat_map(|viewer| game.watchable(viewer).map(|target| (viewer.clone(), target.clone())));
+        let pairs = game.roster().keys().flat_map(|viewer| {
+            game.watchable(viewer)
+                .map(|target| (viewer.clone(), target.clone()))
+        });
         Self {
             roster: game.roster().clone(),
             views: game.roster().keys().map(view).collect(),
@@ -93,10 +117,9 @@ impl Moment {
     /// Written from the rule, not from the code under test.
     fn may_see(&self, viewer: &str, slot: Slot, field: &str) -> bool {
         let owner = self.roster.at(slot).unwrap();
-        let is_ally = self
-            .roster
-            .get(viewer)
-            .is_some_and(|viewer| viewer.team == owner.team && ["blue", "red"].contains(&&*owner.team));
+        let is_ally = self.roster.get(viewer).is_some_and(|viewer| {
+            viewer.team == owner.team && ["blue", "red"].contains(&&*owner.team)
+        });
         match owner.meta.audience(field).unwrap() {
             Audience::Everybody => true,
             Audience::Side => is_ally || owner.key == viewer,
@@ -129,15 +152,32 @@ impl Spy {
             PeerId(tick * 10 + player as u64),
             Link::new(TICK * tick as u32, usize::MAX),
         );
-        link.push(Upstream::Hello { protocol: PROTOCOL_VERSION, game_version: "" }.to_bytes());
+        link.push(
+            Upstream::Hello {
+                protocol: PROTOCOL_VERSION,
+                game_version: "",
+            }
+            .to_bytes(),
+        );
         server.open(peer, key.as_str());
-        Self { key, peer, link, decoder: Decoder::default(), deaf_until: 0 }
+        Self {
+            key,
+            peer,
+            link,
+            decoder: Decoder::default(),
+            deaf_until: 0,
+        }
     }
 
     /// A pose is never sent again, so it is read even from a packet that is then lost.
     fn inspect_pose(&self, packet: &[u8], history: &[Moment], seen: &mut Seen) {
-        if let Some(Aside::Pose { tick, pose, .. }) = Link::new(TICK, 0).receive(TICK, packet).unwrap() {
-            let (then, owner) = (&history[usize::from(tick)], key(&pose.position.x.to_string()));
+        if let Some(Aside::Pose { tick, pose, .. }) =
+            Link::new(TICK, 0).receive(TICK, packet).unwrap()
+        {
+            let (then, owner) = (
+                &history[usize::from(tick)],
+                key(&pose.position.x.to_string()),
+            );
             assert_eq!(then.views[self.key.as_str()].0.as_ref(), Some(&owner));
             assert!(then.permitted.contains(&(key(&self.key), owner)));
             seen.poses += 1;
@@ -145,14 +185,26 @@ impl Spy {
     }
 
     fn inspect(&mut self, packet: &[u8], history: &[Moment], seen: &mut Seen) {
-        self.link.receive(TICK * history.len() as u32, packet).unwrap();
+        self.link
+            .receive(TICK * history.len() as u32, packet)
+            .unwrap();
         while let Some(message) = self.link.next_message().unwrap() {
             let (tick, changes, public, private) = match self.decoder.decode(message).unwrap() {
-                Some(Downstream::Frame { tick, changes, edits, private }) => (tick, changes, edits, private),
-                Some(Downstream::Snapshot { tick, roster, private }) => {
+                Some(Downstream::Frame {
+                    tick,
+                    changes,
+                    edits,
+                    private,
+                }) => (tick, changes, edits, private),
+                Some(Downstream::Snapshot {
+                    tick,
+                    roster,
+                    private,
+                }) => {
                     seen.snapshots += 1;
-                    let owned =
-                        |(name, entry): (&Label, &muster_shared::Entry)| (name.clone(), Some(entry.clone()));
+                    let owned = |(name, entry): (&Label, &muster_shared::Entry)| {
+                        (name.clone(), Some(entry.clone()))
+                    };
                     let fields = roster.slots().flat_map(|(slot, record)| {
                         record
                             .meta
@@ -179,7 +231,10 @@ impl Spy {
             if let Some(view) = private.view {
                 let key_at = |slot| then.roster.at(slot).unwrap().key.clone();
                 assert_eq!(
-                    (view.target.map(key_at), view.watchers.into_iter().map(key_at).collect()),
+                    (
+                        view.target.map(key_at),
+                        view.watchers.into_iter().map(key_at).collect()
+                    ),
                     then.views[self.key.as_str()]
                 );
             }
@@ -195,11 +250,18 @@ impl Spy {
                     "{} was sent {name} of {slot} at {tick}",
                     self.key
                 );
-                assert_eq!(then.roster.at(slot).unwrap().meta.get(name), Some(&entry.value));
+                assert_eq!(
+                    then.roster.at(slot).unwrap().meta.get(name),
+                    Some(&entry.value)
+                );
             }
             // Even the name of a field is sent only to those who had it.
             Edit::Meta(name, None) => {
-                assert!(before.may_see(&self.key, slot, name), "{} heard of {name} at {tick}", self.key)
+                assert!(
+                    before.may_see(&self.key, slot, name),
+                    "{} heard of {name} at {tick}",
+                    self.key
+                )
             }
             _ => {}
         }
@@ -220,13 +282,28 @@ fn check_change(change: &Change, then: &Moment) {
 }
 
 fn churn(game: &mut Authority, rng: &mut Pcg64Mcg) {
-    let (player, field) = (rng.random_range(0..PLAYERS), ["a", "b"][rng.random_range(0..2)]);
+    let (player, field) = (
+        rng.random_range(0..PLAYERS),
+        ["a", "b"][rng.random_range(0..2)],
+    );
     let (key, side) = (
         player.to_string(),
-        ["blue", "red", "blue", "red", "players", "spectator", "unassigned"][rng.random_range(0..7)],
+        [
+            "blue",
+            "red",
+            "blue",
+            "red",
+            "players",
+            "spectator",
+            "unassigned",
+        ][rng.random_range(0..7)],
     );
-    let audience =
-        [Audience::Everybody, Audience::Side, Audience::Owner, Audience::Server][rng.random_range(0..4)];
+    let audience = [
+        Audience::Everybody,
+        Audience::Side,
+        Audience::Owner,
+        Audience::Server,
+    ][rng.random_range(0..4)];
     let _ = match rng.random_range(0..44) {
         0..12 => game.set_meta_for(&key, field, rng.random::<i32>(), audience),
         12..14 => game.remove_meta(&key, field),
@@ -244,10 +321,17 @@ fn churn(game: &mut Authority, rng: &mut Pcg64Mcg) {
         41 => game.leave_spectators(&key),
         42 => game.watch(&key, &rng.random_range(0..PLAYERS).to_string()),
         43 => {
-            let camera = [ForceCamera::Any, ForceCamera::Any, ForceCamera::OwnSide, ForceCamera::Nobody]
-                [rng.random_range(0..4)];
+            let camera = [
+                ForceCamera::Any,
+                ForceCamera::Any,
+                ForceCamera::OwnSide,
+                ForceCamera::Nobody,
+            ][rng.random_range(0..4)];
             game.configure(|settings| {
-                (settings.spectate.force_camera, settings.spectate.dead_see_enemies) = (camera, rng.random())
+                (
+                    settings.spectate.force_camera,
+                    settings.spectate.dead_see_enemies,
+                ) = (camera, rng.random())
             })
             .map_err(Refusal::invalid)
         }
@@ -263,9 +347,15 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
     for seed in 0..24 {
         let rng = &mut Pcg64Mcg::seed_from_u64(seed);
         let mut server = Replicator::new(authority(|settings| {
-            settings.teams = if seed % 4 == 3 { TeamSet::free_for_all() } else { TeamSet::standard_pair() };
+            settings.teams = if seed % 4 == 3 {
+                TeamSet::free_for_all()
+            } else {
+                TeamSet::standard_pair()
+            };
         }));
-        let mut spies: Vec<Spy> = (0..PLAYERS).map(|player| Spy::connect(&mut server, player, 0)).collect();
+        let mut spies: Vec<Spy> = (0..PLAYERS)
+            .map(|player| Spy::connect(&mut server, player, 0))
+            .collect();
         let (mut history, mut packet) = (vec![Moment::of(server.authority())], Vec::new());
         for tick in 1..1200 {
             server.advance(TICK);
@@ -285,7 +375,9 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
             server.flush(|peer, packet| sent.push((peer, packet.to_vec())));
             history.push(Moment::of(server.authority()));
             for (peer, packet) in sent {
-                let Some(spy) = spies.iter_mut().find(|spy| spy.peer == peer) else { continue };
+                let Some(spy) = spies.iter_mut().find(|spy| spy.peer == peer) else {
+                    continue;
+                };
                 spy.inspect_pose(&packet, &history, &mut seen);
                 if spy.deaf_until < tick && rng.random_bool(0.85) {
                     spy.inspect(&packet, &history, &mut seen);
@@ -294,7 +386,9 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
         }
     }
     assert!(
-        seen.private_fields > 5000 && seen.poses > 1000 && seen.snapshots > 24 * PLAYERS as u32 + connections,
+        seen.private_fields > 5000
+            && seen.poses > 1000
+            && seen.snapshots > 24 * PLAYERS as u32 + connections,
         "{seen:?}"
     );
 }

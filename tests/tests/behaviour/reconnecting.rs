@@ -7,7 +7,13 @@ use muster_tests::{Faults, Harness, RawClient};
 use crate::*;
 
 fn drop_and_rejoin(was_alive: bool) -> [Event; 2] {
-    [Event::Disconnected { key: key("ada"), was_alive }, Event::Rejoined { key: key("ada") }]
+    [
+        Event::Disconnected {
+            key: key("ada"),
+            was_alive,
+        },
+        Event::Rejoined { key: key("ada") },
+    ]
 }
 
 #[test]
@@ -60,9 +66,16 @@ fn spare_tickets_outlast_a_long_outage_in_which_only_the_answers_are_lost() {
 
 #[test]
 fn a_crashed_client_is_back_within_a_second_on_a_full_server() {
-    let mut game =
-        harness(|settings| (settings.roster.max_players, settings.roster.reconnect_window_sec) = (1, 0.0));
-    game.net().set_faults(Faults { delay: Duration::from_millis(50), ..Faults::default() });
+    let mut game = harness(|settings| {
+        (
+            settings.roster.max_players,
+            settings.roster.reconnect_window_sec,
+        ) = (1, 0.0)
+    });
+    game.net().set_faults(Faults {
+        delay: Duration::from_millis(50),
+        ..Faults::default()
+    });
     let ada = game.join("ada");
     for _ in 0..10 {
         game.authority().set_alive("ada", true).unwrap();
@@ -103,7 +116,10 @@ fn quitting_holds_the_seat_and_leaving_frees_it_at_once() {
     let (ada, bob) = (game.join("ada"), game.join("bob"));
     game[ada].disconnect();
     assert_eq!(game.request(bob, Request::Leave), Ok(()));
-    assert_eq!((game.closed(ada), game.closed(bob)), (Refusal::Quit, Refusal::Left));
+    assert_eq!(
+        (game.closed(ada), game.closed(bob)),
+        (Refusal::Quit, Refusal::Left)
+    );
     assert_eq!(keys(game.roster()), ["ada"]);
     assert!(!game.roster().get("ada").unwrap().is_connected());
 }
@@ -136,7 +152,8 @@ fn a_resume_file_whose_seat_is_gone_falls_back_on_the_ticket() {
     game.crash(ada);
     game.run_for(seconds(71));
     let ticket = game.host().ticket("ada").unwrap();
-    game.restart_with(ada, |client| client.ticket(ticket)).unwrap();
+    game.restart_with(ada, |client| client.ticket(ticket))
+        .unwrap();
     assert_eq!(game.outcome(ada), Ok(()));
 }
 
@@ -164,7 +181,8 @@ fn starts_that_come_to_nothing_use_up_no_spare() {
     }
     game.node(ada).heal();
     for _ in 0..10 {
-        game.restart_with(ada, |client| client.game_version("wrong")).unwrap();
+        game.restart_with(ada, |client| client.game_version("wrong"))
+            .unwrap();
         assert_eq!(game.closed(ada).code(), "wrong_version");
     }
     game.restart(ada);
@@ -181,7 +199,8 @@ fn a_replaced_client_leaves_the_resume_file_of_the_one_that_replaced_it() {
     game.run_for(seconds(20));
     game.node(old).heal();
     assert_eq!(game.closed(old), Refusal::Replaced);
-    game.restart_with(new, |client| client.resume_store(shared)).unwrap();
+    game.restart_with(new, |client| client.resume_store(shared))
+        .unwrap();
     assert_eq!(game.outcome(new), Ok(()));
 }
 

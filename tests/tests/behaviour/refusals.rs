@@ -13,9 +13,14 @@ fn under_loss(expected: Refusal, story: impl Fn(&mut Harness, ClientId) -> Clien
     for seed in 0..25 {
         let mut game = Harness::simulated(
             seed,
-            settings(|settings| (settings.roster.max_players, settings.game_version) = (1, "2.0".into())),
+            settings(|settings| {
+                (settings.roster.max_players, settings.game_version) = (1, "2.0".into())
+            }),
         );
-        game.net().set_faults(Faults { delay: Duration::from_millis(30), ..Faults::loss(0.2) });
+        game.net().set_faults(Faults {
+            delay: Duration::from_millis(30),
+            ..Faults::loss(0.2)
+        });
         let ada = game.join("ada");
         let refused = story(&mut game, ada);
         assert_eq!(game.closed(refused), expected, "seed {seed}");
@@ -29,15 +34,28 @@ fn full() {
 
 #[test]
 fn banned() {
-    let banned = Refusal::Banned { reason: "spam".into() };
-    under_loss(banned.clone(), |game, ada| game.authority().ban("ada", "spam").map(|()| ada).unwrap());
-    under_loss(banned, |game, _| game.authority().ban("bob", "spam").map(|()| game.connect("bob")).unwrap());
+    let banned = Refusal::Banned {
+        reason: "spam".into(),
+    };
+    under_loss(banned.clone(), |game, ada| {
+        game.authority().ban("ada", "spam").map(|()| ada).unwrap()
+    });
+    under_loss(banned, |game, _| {
+        game.authority()
+            .ban("bob", "spam")
+            .map(|()| game.connect("bob"))
+            .unwrap()
+    });
 }
 
 #[test]
 fn kicked_also_while_away() {
-    let kicked = Refusal::Kicked { reason: "idle".into() };
-    under_loss(kicked.clone(), |game, ada| game.authority().kick("ada", "idle").map(|()| ada).unwrap());
+    let kicked = Refusal::Kicked {
+        reason: "idle".into(),
+    };
+    under_loss(kicked.clone(), |game, ada| {
+        game.authority().kick("ada", "idle").map(|()| ada).unwrap()
+    });
     under_loss(kicked, |game, ada| {
         game.crash(ada);
         game.authority().kick("ada", "idle").unwrap();
@@ -76,21 +94,42 @@ fn shutdown() {
 
 #[test]
 fn the_games_version() {
-    under_loss(Refusal::WrongGameVersion { server: "2.0".into(), client: "1.9".into() }, |game, _| {
-        let ticket = game.host().ticket("ada").unwrap();
-        game.connect_with(|client| client.ticket(ticket).game_version("1.9"))
-    });
+    under_loss(
+        Refusal::WrongGameVersion {
+            server: "2.0".into(),
+            client: "1.9".into(),
+        },
+        |game, _| {
+            let ticket = game.host().ticket("ada").unwrap();
+            game.connect_with(|client| client.ticket(ticket).game_version("1.9"))
+        },
+    );
 }
 
 #[test]
 fn musters_version() {
-    let (mut server, mut link, mut packet) =
-        (Replicator::new(authority(defaults)), Link::new(Duration::ZERO, 1000), Vec::new());
+    let (mut server, mut link, mut packet) = (
+        Replicator::new(authority(defaults)),
+        Link::new(Duration::ZERO, 1000),
+        Vec::new(),
+    );
     server.open(PeerId(1), "ada");
-    link.push(Upstream::Hello { protocol: 2, game_version: "" }.to_bytes());
+    link.push(
+        Upstream::Hello {
+            protocol: 2,
+            game_version: "",
+        }
+        .to_bytes(),
+    );
     link.poll_packet(Duration::ZERO, &mut packet);
     server.receive(PeerId(1), &packet);
     server.flush(|_, packet| assert_eq!(link.receive(Duration::ZERO, packet), Ok(None)));
-    let goodbye = Control::Goodbye(WireRefusal(Refusal::WrongProtocol { server: 1, client: 2 }));
-    assert_eq!(wire::decode(link.next_message().unwrap().unwrap()), Ok(goodbye));
+    let goodbye = Control::Goodbye(WireRefusal(Refusal::WrongProtocol {
+        server: 1,
+        client: 2,
+    }));
+    assert_eq!(
+        wire::decode(link.next_message().unwrap().unwrap()),
+        Ok(goodbye)
+    );
 }

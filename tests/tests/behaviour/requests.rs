@@ -14,7 +14,13 @@ enum Wish {
 }
 
 fn answers(game: &mut Harness, client: ClientId) -> Vec<(RequestId, Option<Refusal>)> {
-    let answer = |event| if let Event::Answered { id, refusal } = event { Some((id, refusal)) } else { None };
+    let answer = |event| {
+        if let Event::Answered { id, refusal } = event {
+            Some((id, refusal))
+        } else {
+            None
+        }
+    };
     game.events(client).into_iter().filter_map(answer).collect()
 }
 
@@ -22,14 +28,28 @@ fn answers(game: &mut Harness, client: ClientId) -> Vec<(RequestId, Option<Refus
 fn the_game_answers_its_own_requests_and_the_mirror_already_shows_the_effect() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
-    game.net().set_faults(Faults { duplication: 0.3, jitter: seconds(1) / 5, ..Faults::loss(0.3) });
-    let marks = game[ada].mirror_mut().ask(&Wish::Marks([((1, -1), 3)].into())).unwrap();
-    let class = game[ada].mirror_mut().ask(&Wish::Class { class: "medic".into() }).unwrap();
+    game.net().set_faults(Faults {
+        duplication: 0.3,
+        jitter: seconds(1) / 5,
+        ..Faults::loss(0.3)
+    });
+    let marks = game[ada]
+        .mirror_mut()
+        .ask(&Wish::Marks([((1, -1), 3)].into()))
+        .unwrap();
+    let class = game[ada]
+        .mirror_mut()
+        .ask(&Wish::Class {
+            class: "medic".into(),
+        })
+        .unwrap();
 
     let mut answered = Vec::new();
     game.run_until(|game| {
         for event in game.host_events() {
-            let Event::Asked { id, key, value } = event else { continue };
+            let Event::Asked { id, key, value } = event else {
+                continue;
+            };
             let server = game.authority();
             let outcome = match value.decode().unwrap() {
                 Wish::Class { class } => server.set_class(&key, class.as_str()),
@@ -43,12 +63,23 @@ fn the_game_answers_its_own_requests_and_the_mirror_already_shows_the_effect() {
         answered.extend(answers(game, ada));
         answered.len() == 2
     });
-    assert_eq!(game[ada].mirror().me().unwrap().class.as_deref(), Some("medic"));
+    assert_eq!(
+        game[ada].mirror().me().unwrap().class.as_deref(),
+        Some("medic")
+    );
     game.run_for(seconds(40));
     answered.extend(answers(&mut game, ada));
     assert_eq!(
         answered,
-        [(marks, Some(Refusal::Refused { reason: "No {(1, -1): 3}.".into() })), (class, None)]
+        [
+            (
+                marks,
+                Some(Refusal::Refused {
+                    reason: "No {(1, -1): 3}.".into()
+                })
+            ),
+            (class, None)
+        ]
     );
 }
 
@@ -56,7 +87,10 @@ fn the_game_answers_its_own_requests_and_the_mirror_already_shows_the_effect() {
 fn a_request_that_the_game_ignores_is_refused_for_it() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
-    assert_eq!(game.request(ada, Request::ask(&"hello").unwrap()), Err(Refusal::Unanswered));
+    assert_eq!(
+        game.request(ada, Request::ask(&"hello").unwrap()),
+        Err(Refusal::Unanswered)
+    );
 }
 
 #[test]
@@ -64,8 +98,14 @@ fn a_request_fails_if_the_connection_goes_first() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
     game.node(ada).partition();
-    assert_eq!(game.request(ada, Request::Spectate), Err(Refusal::Disconnected));
-    assert_eq!(game[ada].mirror_mut().request(Request::Spectate), Err(Refusal::Disconnected));
+    assert_eq!(
+        game.request(ada, Request::Spectate),
+        Err(Refusal::Disconnected)
+    );
+    assert_eq!(
+        game[ada].mirror_mut().request(Request::Spectate),
+        Err(Refusal::Disconnected)
+    );
     game.node(ada).heal();
     game.settle();
     assert_eq!(game.roster().get("ada").unwrap().team, "blue");
@@ -88,7 +128,14 @@ fn too_many_or_too_large_requests_are_each_refused_by_name() {
         "That is over the limit of 8192 bytes in a request."
     );
     assert!((0..256).all(|_| game[ada].mirror_mut().request(Request::Stop).is_ok()));
-    assert_eq!(game[ada].mirror_mut().request(Request::Stop).unwrap_err().code(), "over_limit");
+    assert_eq!(
+        game[ada]
+            .mirror_mut()
+            .request(Request::Stop)
+            .unwrap_err()
+            .code(),
+        "over_limit"
+    );
     game.run_for(seconds(1));
     let refusals: Vec<_> = answers(&mut game, ada)
         .into_iter()

@@ -7,7 +7,15 @@ use crate::*;
 fn saving() -> (Harness, MemoryStorage) {
     let disk = MemoryStorage::default();
     disk.set_latency(5);
-    (Harness::new(Net::simulated(1), settings(defaults), Some(disk.clone()), None), disk)
+    (
+        Harness::new(
+            Net::simulated(1),
+            settings(defaults),
+            Some(disk.clone()),
+            None,
+        ),
+        disk,
+    )
 }
 
 #[test]
@@ -21,7 +29,11 @@ fn running_clients_return_by_themselves_after_a_crash() {
     game.run_for(seconds(30));
     game.start_host(false);
     let full_window = Some(game.authority().tick() + 3600);
-    assert!(game.roster().iter().all(|record| record.held_until == full_window));
+    assert!(
+        game.roster()
+            .iter()
+            .all(|record| record.held_until == full_window)
+    );
 
     assert!(game.settle() < seconds(2));
     assert_eq!(game[ada].mirror().me().unwrap().team, "spectator");
@@ -36,8 +48,10 @@ fn a_seat_and_a_spent_ticket_survive_a_crash_at_any_moment() {
         let ada = game.connect_with(|client| client.ticket(ticket.clone()));
         game.host_node().tap();
         (0..steps).for_each(|_| game.step());
-        let (was_answered, was_welcomed) =
-            (!game.host_node().tap().is_empty(), game[ada].mirror().is_synced());
+        let (was_answered, was_welcomed) = (
+            !game.host_node().tap().is_empty(),
+            game[ada].mirror().is_synced(),
+        );
         game.crash(ada);
         game.start_host(false);
         assert!(game.roster().get("ada").is_some() || !was_welcomed);
@@ -76,7 +90,12 @@ fn after_a_clean_stop_clients_retry_for_one_window() {
     };
     game.authority().set_score("ada", 4).unwrap();
     stop(&mut game);
-    assert_eq!(game.events(ada).last(), Some(&Event::Reconnecting { reason: saved.clone() }));
+    assert_eq!(
+        game.events(ada).last(),
+        Some(&Event::Reconnecting {
+            reason: saved.clone()
+        })
+    );
     game.run_for(seconds(55));
     game.start_host(false);
     game.settle();
@@ -97,7 +116,12 @@ fn a_fresh_start_keeps_only_the_bans() {
     game.run_until(|game| game.host().save_outcome(mark) == Some(true));
     game.start_host(true);
     assert_eq!(game.closed(ada), Refusal::SeatExpired);
-    assert_eq!(game.authority().join("troll"), Err(Refusal::Banned { reason: "spam".into() }));
+    assert_eq!(
+        game.authority().join("troll"),
+        Err(Refusal::Banned {
+            reason: "spam".into()
+        })
+    );
     assert!(game.roster().is_empty());
 }
 
@@ -113,7 +137,10 @@ fn a_full_or_hung_disk_is_reported_once_and_the_match_goes_on() {
         let ada = game.join("ada");
         game.run_for(seconds(10));
         assert_eq!(
-            game.host_events().iter().filter(|event| matches!(event, Event::SaveFailed { .. })).count(),
+            game.host_events()
+                .iter()
+                .filter(|event| matches!(event, Event::SaveFailed { .. }))
+                .count(),
             1
         );
         game.host().shut_down();
@@ -123,10 +150,13 @@ fn a_full_or_hung_disk_is_reported_once_and_the_match_goes_on() {
 
 #[test]
 fn bytes_restore_everything_and_countdowns_keep_their_seconds() {
-    let mut game = seated("ada held fan:spectator", |settings| settings.roster.max_players = 5);
+    let mut game = seated("ada held fan:spectator", |settings| {
+        settings.roster.max_players = 5
+    });
     game.join(Join::new("bot").bot()).unwrap();
     game.set_alive("bot", true).unwrap();
-    game.set_meta_for("ada", "suspect", true, Audience::Server).unwrap();
+    game.set_meta_for("ada", "suspect", true, Audience::Server)
+        .unwrap();
     game.force_team("held", "blue").unwrap();
     game.request_switch("ada", "red").unwrap();
     game.note_disconnected("held").unwrap();
@@ -140,13 +170,21 @@ fn bytes_restore_everything_and_countdowns_keep_their_seconds() {
     )
     .unwrap();
     assert_eq!(drain(&mut restored), []);
-    assert_eq!(record(&restored, "held").held_until, Some(Tick(600 + 50 * 30)));
+    assert_eq!(
+        record(&restored, "held").held_until,
+        Some(Tick(600 + 50 * 30))
+    );
     assert_eq!(
         (record(&restored, "bot"), &record(&restored, "ada").meta),
         (record(&game, "bot"), &record(&game, "ada").meta)
     );
-    ["ada", "fan"].into_iter().for_each(|key| restored.join(key).unwrap());
-    assert_eq!(restored.request_switch("ada", "blue"), Err(Refusal::Cooldown { seconds_left: 20 }));
+    ["ada", "fan"]
+        .into_iter()
+        .for_each(|key| restored.join(key).unwrap());
+    assert_eq!(
+        restored.request_switch("ada", "blue"),
+        Err(Refusal::Cooldown { seconds_left: 20 })
+    );
     assert_eq!(restored.leave_spectators("fan"), Err(Refusal::RoundLive));
     restored.advance(Tick(600 + 10 * 30 - 1));
     assert_eq!(restored.join("other"), Err(Refusal::Full { seats: 5 }));
@@ -156,10 +194,15 @@ fn bytes_restore_everything_and_countdowns_keep_their_seconds() {
 
 #[test]
 fn members_of_a_side_that_is_gone_keep_their_seats() {
-    let other_sides =
-        settings(|settings| settings.teams = TeamSet::new([Side::new("red"), Side::new("green")]).unwrap());
-    let restored = Authority::restore(other_sides, &seated("ada:blue bob:red", defaults).save()).unwrap();
-    assert_eq!((members(&restored, "unassigned"), members(&restored, "red")), (vec!["ada"], vec!["bob"]));
+    let other_sides = settings(|settings| {
+        settings.teams = TeamSet::new([Side::new("red"), Side::new("green")]).unwrap()
+    });
+    let restored =
+        Authority::restore(other_sides, &seated("ada:blue bob:red", defaults).save()).unwrap();
+    assert_eq!(
+        (members(&restored, "unassigned"), members(&restored, "red")),
+        (vec!["ada"], vec!["bob"])
+    );
 }
 
 #[test]
@@ -173,7 +216,10 @@ fn a_stop_keeps_what_changed_during_its_save_and_the_window_that_it_promised() {
     let no_window = settings(|settings| settings.roster.reconnect_window_sec = 0.0);
     let restored = Authority::restore(no_window, &disk.bytes().unwrap()).unwrap();
     assert_eq!(
-        (record(&restored, "ada").score, record(&restored, "ada").held_until),
+        (
+            record(&restored, "ada").score,
+            record(&restored, "ada").held_until
+        ),
         (9, Some(restored.tick() + 3600))
     );
 }

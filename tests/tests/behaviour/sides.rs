@@ -7,25 +7,38 @@ use crate::*;
 
 fn capacities(small: u32, large: u32) -> impl FnOnce(&mut Settings) {
     move |settings| {
-        settings.teams =
-            TeamSet::new([Side::new("few").capacity(small), Side::new("many").capacity(large)]).unwrap()
+        settings.teams = TeamSet::new([
+            Side::new("few").capacity(small),
+            Side::new("many").capacity(large),
+        ])
+        .unwrap()
     }
 }
 
 #[test]
 fn the_standard_pair_has_four_entries_and_two_play() {
     let pair = TeamSet::standard_pair();
-    let entries: Vec<_> = pair.iter().map(|team| (team.id.as_str(), pair.team_index(&team.id))).collect();
-    assert_eq!(entries, [("blue", 1), ("red", 2), ("unassigned", 0), ("spectator", 0)]);
+    let entries: Vec<_> = pair
+        .iter()
+        .map(|team| (team.id.as_str(), pair.team_index(&team.id)))
+        .collect();
+    assert_eq!(
+        entries,
+        [("blue", 1), ("red", 2), ("unassigned", 0), ("spectator", 0)]
+    );
 }
 
 #[test]
 fn sides_without_a_colour_get_distinct_ones_and_never_white() {
     let blue = TeamSet::standard_pair()[0].color;
-    let sides =
-        (1..limits::SIDES).map(|id| Side::new(&id.to_string())).chain([Side::new("last").color(blue)]);
-    let colors: HashSet<String> =
-        TeamSet::new(sides).unwrap().iter().map(|team| team.color.to_string()).collect();
+    let sides = (1..limits::SIDES)
+        .map(|id| Side::new(&id.to_string()))
+        .chain([Side::new("last").color(blue)]);
+    let colors: HashSet<String> = TeamSet::new(sides)
+        .unwrap()
+        .iter()
+        .map(|team| team.color.to_string())
+        .collect();
     assert_eq!(colors.len(), limits::SIDES + 2);
     assert!(!colors.contains("#ffffff"));
 }
@@ -34,10 +47,18 @@ fn sides_without_a_colour_get_distinct_ones_and_never_white() {
 fn a_bad_set_is_an_error_when_it_is_built() {
     let green = |id| Side::new(id).color(Color(0, 255, 0));
     assert_eq!(TeamSet::new([]), Err(TeamSetError::NoPlayingSide));
-    assert_eq!(TeamSet::new([Side::new("a"), Side::new("a")]), Err(TeamSetError::RepeatedId(team("a"))));
-    assert_eq!(TeamSet::new([Side::new("spectator")]), Err(TeamSetError::RepeatedId(team("spectator"))));
     assert_eq!(
-        TeamSet::new([green("a"), green("b")]).unwrap_err().to_string(),
+        TeamSet::new([Side::new("a"), Side::new("a")]),
+        Err(TeamSetError::RepeatedId(team("a")))
+    );
+    assert_eq!(
+        TeamSet::new([Side::new("spectator")]),
+        Err(TeamSetError::RepeatedId(team("spectator")))
+    );
+    assert_eq!(
+        TeamSet::new([green("a"), green("b")])
+            .unwrap_err()
+            .to_string(),
         r#"sides "a" and "b" are both #00ff00"#
     );
     assert!(TeamSet::new([Side::new("")]).is_err());
@@ -45,40 +66,86 @@ fn a_bad_set_is_an_error_when_it_is_built() {
 
 #[test]
 fn only_those_who_play_against_each_other_are_enemies() {
-    let game = seated("ada:blue bob:blue cy:red fan:spectator fan2:spectator new:unassigned", defaults);
-    let relation = |a, b| (game.roster().same_team(a, b), game.roster().are_enemies(a, b));
+    let game = seated(
+        "ada:blue bob:blue cy:red fan:spectator fan2:spectator new:unassigned",
+        defaults,
+    );
+    let relation = |a, b| {
+        (
+            game.roster().same_team(a, b),
+            game.roster().are_enemies(a, b),
+        )
+    };
     assert_eq!(
-        [relation("ada", "bob"), relation("ada", "cy"), relation("ada", "ada")],
+        [
+            relation("ada", "bob"),
+            relation("ada", "cy"),
+            relation("ada", "ada")
+        ],
         [(true, false), (false, true), (true, false)]
     );
     assert_eq!(
-        [relation("fan", "fan2"), relation("fan", "ada"), relation("new", "cy"), relation("nobody", "cy")],
+        [
+            relation("fan", "fan2"),
+            relation("fan", "ada"),
+            relation("new", "cy"),
+            relation("nobody", "cy")
+        ],
         [(false, false); 4]
     );
 
-    let game = seated("ada bob fan:spectator", |settings| settings.teams = TeamSet::free_for_all());
+    let game = seated("ada bob fan:spectator", |settings| {
+        settings.teams = TeamSet::free_for_all()
+    });
     let enemies = |a, b| game.roster().are_enemies(a, b);
-    assert_eq!([enemies("ada", "bob"), enemies("ada", "ada"), enemies("ada", "fan")], [true, false, false]);
+    assert_eq!(
+        [
+            enemies("ada", "bob"),
+            enemies("ada", "ada"),
+            enemies("ada", "fan")
+        ],
+        [true, false, false]
+    );
 }
 
 #[test]
 fn joiners_go_to_the_least_loaded_side_with_room() {
     assert_eq!(members(&seated("a b c", defaults), "blue"), ["a", "c"]);
     let game = seated("a b c d e", capacities(2, 8));
-    assert_eq!((members(&game, "few").len(), members(&game, "many").len()), (1, 4));
-    assert_eq!(members(&seated("a b c:few", capacities(1, 1)), "unassigned"), ["c"]);
     assert_eq!(
-        members(&seated("a b:red", |settings| settings.policy.auto_assign = false), "unassigned"),
+        (members(&game, "few").len(), members(&game, "many").len()),
+        (1, 4)
+    );
+    assert_eq!(
+        members(&seated("a b c:few", capacities(1, 1)), "unassigned"),
+        ["c"]
+    );
+    assert_eq!(
+        members(
+            &seated("a b:red", |settings| settings.policy.auto_assign = false),
+            "unassigned"
+        ),
         ["a"]
     );
-    assert_eq!(authority(defaults).join(Join::new("a").team("green")).unwrap_err().code(), "unknown_team");
+    assert_eq!(
+        authority(defaults)
+            .join(Join::new("a").team("green"))
+            .unwrap_err()
+            .code(),
+        "unknown_team"
+    );
 }
 
 #[test]
 fn a_party_stays_together_if_the_sides_stay_even() {
     let mut game = seated("a", defaults);
-    ["b", "c", "d"].into_iter().for_each(|key| game.join(Join::new(key).party("trio")).unwrap());
-    assert_eq!((members(&game, "blue"), members(&game, "red")), (vec!["a", "d"], vec!["b", "c"]));
+    ["b", "c", "d"]
+        .into_iter()
+        .for_each(|key| game.join(Join::new(key).party("trio")).unwrap());
+    assert_eq!(
+        (members(&game, "blue"), members(&game, "red")),
+        (vec!["a", "d"], vec!["b", "c"])
+    );
     assert_eq!(game.force_party("trio", "red"), Ok(3));
     assert_eq!(members(&game, "red"), ["b", "c", "d"]);
 }
@@ -94,7 +161,12 @@ fn each_change_of_side_says_why_and_a_leave_moves_nobody() {
     game.unassign("bob").unwrap();
     game.remove("bob").unwrap();
     let line = |event| match event {
-        Event::TeamChanged { key, from, to, reason } => Some((format!("{key} {from} {to}"), reason)),
+        Event::TeamChanged {
+            key,
+            from,
+            to,
+            reason,
+        } => Some((format!("{key} {from} {to}"), reason)),
         _ => None,
     };
     let expected = [
@@ -106,7 +178,10 @@ fn each_change_of_side_says_why_and_a_leave_moves_nobody() {
         ("bob many unassigned", TeamReason::Forced),
     ];
     assert_eq!(
-        drain(&mut game).into_iter().filter_map(line).collect::<Vec<_>>(),
+        drain(&mut game)
+            .into_iter()
+            .filter_map(line)
+            .collect::<Vec<_>>(),
         expected.map(|(text, why)| (text.to_owned(), why))
     );
 }
@@ -120,7 +195,10 @@ fn a_bound_match_is_told_everybody_so_far_and_then_each_assignment() {
     game.note_disconnected("ada").unwrap();
     game.join_spectators("bob").unwrap();
     game.remove("ada").unwrap();
-    assert_eq!(told.try_iter().collect::<Vec<_>>(), ["ada=1", "bob=2", "ada=2", "bob=0", "ada=0"]);
+    assert_eq!(
+        told.try_iter().collect::<Vec<_>>(),
+        ["ada=1", "bob=2", "ada=2", "bob=0", "ada=0"]
+    );
 }
 
 #[test]

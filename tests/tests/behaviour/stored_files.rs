@@ -10,15 +10,25 @@ use muster_tests::{Harness, MemoryStorage, Net};
 use crate::*;
 
 fn bind(directory: &Path) -> Result<Host, HostError> {
-    Host::builder(settings(|settings| settings.net.bind.set_port(0))).state_dir(directory).bind()
+    Host::builder(settings(|settings| settings.net.bind.set_port(0)))
+        .state_dir(directory)
+        .bind()
 }
 
 #[test]
 fn format_1_of_the_state_and_of_the_resume_file_still_take_a_seat_back() {
-    let (net, disk, resume) = (Net::simulated(1), MemoryStorage::default(), MemoryStorage::default());
+    let (net, disk, resume) = (
+        Net::simulated(1),
+        MemoryStorage::default(),
+        MemoryStorage::default(),
+    );
     disk.set_bytes(Some(include_bytes!("../../fixtures/v1/seats.state").into()));
-    resume.set_bytes(Some(include_bytes!("../../fixtures/v1/guest.resume").into()));
-    let private_key = include_str!("../../fixtures/v1/private.key").parse().unwrap();
+    resume.set_bytes(Some(
+        include_bytes!("../../fixtures/v1/guest.resume").into(),
+    ));
+    let private_key = include_str!("../../fixtures/v1/private.key")
+        .parse()
+        .unwrap();
     let on = || std::sync::Arc::new(net.node());
     let mut host = Host::builder(settings(defaults))
         .network(on())
@@ -26,7 +36,11 @@ fn format_1_of_the_state_and_of_the_resume_file_still_take_a_seat_back() {
         .storage(disk)
         .bind()
         .unwrap();
-    let mut client = Connection::builder().network(on()).resume_store(resume).connect().unwrap();
+    let mut client = Connection::builder()
+        .network(on())
+        .resume_store(resume)
+        .connect()
+        .unwrap();
     for _ in 0..20 {
         host.update(seconds(1) / 60);
         client.update(seconds(1) / 60);
@@ -34,15 +48,34 @@ fn format_1_of_the_state_and_of_the_resume_file_still_take_a_seat_back() {
 
     let me = client.mirror().me().unwrap();
     assert_eq!(
-        (me.name.as_str(), me.team.as_str(), me.score, me.class.as_deref()),
+        (
+            me.name.as_str(),
+            me.team.as_str(),
+            me.score,
+            me.class.as_deref()
+        ),
         ("Ada", "red", 12, Some("medic"))
     );
-    assert_eq!((me.meta.int("hand"), me.meta.audience("hand")), (Some(3), Some(Audience::Owner)));
-    assert_eq!((keys(host.roster())[1..].join(" "), host.roster().round()), ("bot held".into(), Round::Live));
+    assert_eq!(
+        (me.meta.int("hand"), me.meta.audience("hand")),
+        (Some(3), Some(Audience::Owner))
+    );
+    assert_eq!(
+        (keys(host.roster())[1..].join(" "), host.roster().round()),
+        ("bot held".into(), Round::Live)
+    );
     assert_eq!(host.roster().meta().float("clock"), Some(1.5));
     let game = host.authority_mut();
-    assert_eq!(game.request_switch(&me.key, "blue").unwrap_err().code(), "cooldown");
-    assert_eq!(game.join("troll"), Err(Refusal::Banned { reason: "spam".into() }));
+    assert_eq!(
+        game.request_switch(&me.key, "blue").unwrap_err().code(),
+        "cooldown"
+    );
+    assert_eq!(
+        game.join("troll"),
+        Err(Refusal::Banned {
+            reason: "spam".into()
+        })
+    );
 }
 
 #[test]
@@ -66,7 +99,14 @@ fn a_state_directory_keeps_its_key_and_its_seats_and_serves_one_server() {
     #[cfg(unix)]
     for file in ["private.key", "seats.state"] {
         use std::os::unix::fs::PermissionsExt;
-        assert_eq!(fs::metadata(directory.path().join(file)).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            fs::metadata(directory.path().join(file))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            0o600
+        );
     }
 }
 
@@ -75,16 +115,29 @@ fn a_damaged_or_newer_state_file_stops_start_up_and_is_left_as_it_is() {
     let (directory, sound) = (tempfile::tempdir().unwrap(), seated("ada", defaults).save());
     let (path, mut flipped) = (directory.path().join("seats.state"), sound.clone());
     flipped[40] ^= 1;
-    StateDir::open(directory.path()).unwrap().private_key().unwrap();
-    let newer = muster_shared::stored::Format { magic: b"MUSTERST", version: 2 }.seal(b"anything");
+    StateDir::open(directory.path())
+        .unwrap()
+        .private_key()
+        .unwrap();
+    let newer = muster_shared::stored::Format {
+        magic: b"MUSTERST",
+        version: 2,
+    }
+    .seal(b"anything");
     for (bytes, cause) in [
         (flipped, "it is damaged"),
         (sound[..30].to_vec(), "it is damaged"),
         (Vec::new(), "it is damaged, or is some other kind of file"),
-        (newer, "it is from a newer release: its format version is 2, and this release reads up to 1"),
+        (
+            newer,
+            "it is from a newer release: its format version is 2, and this release reads up to 1",
+        ),
     ] {
         fs::write(&path, &bytes).unwrap();
-        let expected = format!("{}: the saved state cannot be opened: {cause}", path.display());
+        let expected = format!(
+            "{}: the saved state cannot be opened: {cause}",
+            path.display()
+        );
         assert_eq!(bind(directory.path()).unwrap_err().to_string(), expected);
         assert_eq!(fs::read(&path).unwrap(), bytes);
     }
@@ -94,11 +147,22 @@ fn a_damaged_or_newer_state_file_stops_start_up_and_is_left_as_it_is() {
 fn a_file_that_is_no_resume_file_is_not_overwritten() {
     let (file, ticket) = (
         tempfile::NamedTempFile::new().unwrap(),
-        Harness::loopback(settings(defaults)).host().ticket("ada").unwrap(),
+        Harness::loopback(settings(defaults))
+            .host()
+            .ticket("ada")
+            .unwrap(),
     );
     fs::write(&file, "my diary").unwrap();
-    let error = Connection::builder().ticket(ticket).resume_file(file.path()).connect().unwrap_err();
-    assert!(error.to_string().contains(&format!("{}: it is damaged", file.path().display())));
+    let error = Connection::builder()
+        .ticket(ticket)
+        .resume_file(file.path())
+        .connect()
+        .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains(&format!("{}: it is damaged", file.path().display()))
+    );
     assert_eq!(fs::read(&file).unwrap(), b"my diary");
 }
 
@@ -107,7 +171,12 @@ fn saved_seats_without_their_key_stop_start_up() {
     let directory = tempfile::tempdir().unwrap();
     bind(directory.path()).unwrap().stop().unwrap();
     fs::remove_file(directory.path().join("private.key")).unwrap();
-    assert!(bind(directory.path()).unwrap_err().to_string().contains("private.key: it is missing"));
+    assert!(
+        bind(directory.path())
+            .unwrap_err()
+            .to_string()
+            .contains("private.key: it is missing")
+    );
 }
 
 #[cfg(unix)]
@@ -116,5 +185,8 @@ fn a_stop_whose_save_fails_says_so() {
     let directory = tempfile::tempdir().unwrap();
     let host = bind(directory.path()).unwrap();
     drop(directory);
-    assert_eq!(host.stop().unwrap_err().to_string(), "the seats could not be saved before stopping");
+    assert_eq!(
+        host.stop().unwrap_err().to_string(),
+        "the seats could not be saved before stopping"
+    );
 }

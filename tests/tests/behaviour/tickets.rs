@@ -12,9 +12,15 @@ use crate::*;
 fn a_backend_needs_only_the_key_and_the_address() {
     let private_key = PrivateKey::generate();
     let on_any_port = settings(|settings| settings.net.bind.set_port(0));
-    let mut host = muster_server::Host::builder(on_any_port).private_key(private_key.clone()).bind().unwrap();
+    let mut host = muster_server::Host::builder(on_any_port)
+        .private_key(private_key.clone())
+        .bind()
+        .unwrap();
     let backend = Issuer::new(private_key.to_base64().parse().unwrap(), host.local_addr());
-    let line = backend.mint(Join::new("ada").name("Ada").party("duo").team("red")).unwrap().to_base64();
+    let line = backend
+        .mint(Join::new("ada").name("Ada").party("duo").team("red"))
+        .unwrap()
+        .to_base64();
 
     let mut client = Connection::connect(line.parse().unwrap()).unwrap();
     while *client.mirror().state() == muster_client::State::Connecting {
@@ -22,25 +28,40 @@ fn a_backend_needs_only_the_key_and_the_address() {
         host.update(Duration::from_millis(1));
     }
     let me = client.mirror().me().unwrap();
-    assert_eq!((me.name.as_str(), me.party.as_deref(), me.team.as_str()), ("Ada", Some("duo"), "red"));
+    assert_eq!(
+        (me.name.as_str(), me.party.as_deref(), me.team.as_str()),
+        ("Ada", Some("duo"), "red")
+    );
 }
 
 #[test]
 fn the_longest_claims_fit_and_only_the_name_gives_way() {
     let mut game = harness(defaults);
-    let client = game.join(Join::new("k".repeat(64)).party("p".repeat(64)).team("red").name("𠮷".repeat(40)));
+    let client = game.join(
+        Join::new("k".repeat(64))
+            .party("p".repeat(64))
+            .team("red")
+            .name("𠮷".repeat(40)),
+    );
     assert_eq!(game[client].mirror().me().unwrap().name, "𠮷".repeat(27));
 }
 
 #[test]
 fn a_wrong_expired_or_spent_ticket_changes_nothing() {
     let mut game = harness(defaults);
-    let (used, unused) = (game.host().ticket("ada").unwrap(), game.host().ticket("ada").unwrap());
+    let (used, unused) = (
+        game.host().ticket("ada").unwrap(),
+        game.host().ticket("ada").unwrap(),
+    );
     let ada = game.connect_with(|client| client.ticket(used.clone()));
     game.settle();
     game.host_events();
     let mut other_host = Harness::simulated(2, settings(defaults));
-    let foreign = other_host.host().ticket("ada").unwrap().via(game.host().local_addr());
+    let foreign = other_host
+        .host()
+        .ticket("ada")
+        .unwrap()
+        .via(game.host().local_addr());
 
     let mut present = |ticket: Ticket, wait| {
         game.run_for(wait);
@@ -76,13 +97,18 @@ fn replaying_everything_that_a_client_sent_takes_no_seat() {
 #[test]
 fn no_two_packets_leave_under_one_key_and_sequence() {
     let mut game = harness(defaults);
-    game.net().set_faults(Faults { duplication: 0.3, ..Faults::loss(0.3) });
+    game.net().set_faults(Faults {
+        duplication: 0.3,
+        ..Faults::loss(0.3)
+    });
     // One client at a time, so that everything the host sends is under that client's key.
     for round in 0..12 {
         game.host_node().tap();
         let client = game.join(round.to_string());
         for score in 0..30 {
-            game.authority().set_score(&round.to_string(), score).unwrap();
+            game.authority()
+                .set_score(&round.to_string(), score)
+                .unwrap();
             game.step();
         }
         game.authority().kick(&round.to_string(), "").unwrap();
@@ -90,9 +116,14 @@ fn no_two_packets_leave_under_one_key_and_sequence() {
         game.run_for(seconds(3));
         let mut by_sequence = HashMap::new();
         for sent in game.host_node().tap() {
-            if matches!(datagram::classify(&sent), Some(Datagram::Handshake | Datagram::Session)) {
+            if matches!(
+                datagram::classify(&sent),
+                Some(Datagram::Handshake | Datagram::Session)
+            ) {
                 assert_eq!(
-                    *by_sequence.entry(datagram::sequence(&sent)).or_insert_with(|| sent.clone()),
+                    *by_sequence
+                        .entry(datagram::sequence(&sent))
+                        .or_insert_with(|| sent.clone()),
                     sent
                 );
             }
@@ -105,27 +136,39 @@ fn no_two_packets_leave_under_one_key_and_sequence() {
 fn secrets_stay_out_of_debug_output() {
     let mut game = harness(defaults);
     let (ticket, ada) = (game.host().ticket("bob").unwrap(), game.join("ada"));
-    assert_eq!(format!("{ticket:?}"), format!("Ticket {{ server_addr: {}, .. }}", ticket.server_addr()));
+    assert_eq!(
+        format!("{ticket:?}"),
+        format!("Ticket {{ server_addr: {}, .. }}", ticket.server_addr())
+    );
     assert_eq!(format!("{:?}", PrivateKey::generate()), "PrivateKey(..)");
-    let everything =
-        format!("{:?} {:?} {:?}", game.running_host().unwrap().issuer(), game.running_host(), game[ada]);
+    let everything = format!(
+        "{:?} {:?} {:?}",
+        game.running_host().unwrap().issuer(),
+        game.running_host(),
+        game[ada]
+    );
     // A key printed as bytes, under whatever name, would be a long list of numbers.
-    assert!(
-        everything.split(['[', ']']).all(|list| list
-            .split(", ")
+    assert!(everything.split(['[', ']']).all(|list| {
+        list.split(", ")
             .filter(|item| item.parse::<u8>().is_ok())
             .count()
-            < 16)
-    );
+            < 16
+    }));
 }
 
 #[test]
 fn a_ticket_is_read_as_people_save_it_and_a_broken_one_says_how() {
     let ticket = harness(defaults).host().ticket("ada").unwrap();
     let line = ticket.to_base64();
-    assert_eq!(format!(" {}\r\n{}\r\n", &line[..76], &line[76..]).parse(), Ok(ticket.clone()));
+    assert_eq!(
+        format!(" {}\r\n{}\r\n", &line[..76], &line[76..]).parse(),
+        Ok(ticket.clone())
+    );
     assert_eq!("\n".parse::<Ticket>(), Err(TicketError::Empty));
-    assert_eq!("not a ticket!".parse::<Ticket>(), Err(TicketError::NotBase64));
+    assert_eq!(
+        "not a ticket!".parse::<Ticket>(),
+        Err(TicketError::NotBase64)
+    );
     assert_eq!(line[..400].parse::<Ticket>(), Err(TicketError::Damaged));
 
     let mut token = ticket.into_token();
@@ -141,8 +184,12 @@ fn a_used_resume_ticket_is_never_challenged_again_however_many_follow_it() {
     game.node(ada).tap();
     game.restart(ada);
     game.settle();
-    let request =
-        game.node(ada).tap().into_iter().find(|sent| sent.len() == datagram::REQUEST_BYTES).unwrap();
+    let request = game
+        .node(ada)
+        .tap()
+        .into_iter()
+        .find(|sent| sent.len() == datagram::REQUEST_BYTES)
+        .unwrap();
     for key in 0..4200 {
         RawClient::new(&mut game, &key.to_string()).send_handshake(seconds(0));
         (key % 30 == 0).then(|| game.step());
@@ -151,5 +198,8 @@ fn a_used_resume_ticket_is_never_challenged_again_however_many_follow_it() {
     game.step();
     eavesdropper.send_datagram(&request);
     game.step();
-    assert_eq!(eavesdropper.receive(), [datagram::Notice::Spent.about(&request)]);
+    assert_eq!(
+        eavesdropper.receive(),
+        [datagram::Notice::Spent.about(&request)]
+    );
 }

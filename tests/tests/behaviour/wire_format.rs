@@ -14,7 +14,8 @@ use crate::*;
 fn ada() -> Record {
     let mut game = authority(defaults);
     game.advance(Tick(300));
-    game.join(Join::new("ada").name("Ada").peer(PeerId(7))).unwrap();
+    game.join(Join::new("ada").name("Ada").peer(PeerId(7)))
+        .unwrap();
     game.set_class("ada", "medic").unwrap();
     game.set_alive("ada", true).unwrap();
     game.set_score("ada", -2).unwrap();
@@ -48,7 +49,10 @@ fn a_row_is_exactly_these_bytes() {
 fn a_row_from_an_older_writer_has_defaults_for_what_it_lacks() {
     let mut expected = Record::new(key("ada"));
     expected.name = "Ada".into();
-    assert_eq!(wire::decode_row(b"\x47\x01\x00\x03Ada\xc7\x00\x03ada"), Ok(expected));
+    assert_eq!(
+        wire::decode_row(b"\x47\x01\x00\x03Ada\xc7\x00\x03ada"),
+        Ok(expected)
+    );
 }
 
 #[test]
@@ -56,20 +60,31 @@ fn a_row_from_a_newer_writer_is_read_without_what_is_new() {
     let unknown_kind_of_metadata = b"\x0c\x00\x03new\x00\x02\xff\xff";
     let unknown_tag_with_a_number = b"\xfb\x43\x01\x00\xfb\x00\x01";
     let unknown_tag_with_a_label = b"\xfb\x56\x01\x00\x00\x04clan";
-    let row =
-        [&ADA.concat()[..], unknown_kind_of_metadata, unknown_tag_with_a_number, unknown_tag_with_a_label];
+    let row = [
+        &ADA.concat()[..],
+        unknown_kind_of_metadata,
+        unknown_tag_with_a_number,
+        unknown_tag_with_a_label,
+    ];
     assert_eq!(wire::decode_row(&row.concat()), Ok(ada()));
 }
 
 #[test]
 fn a_frame_names_a_label_once_and_a_player_by_slot() {
-    let (ada, ping, mut encoder) = (ada(), Field::Meta(Label::new("ping").unwrap()), FrameEncoder::default());
+    let (ada, ping, mut encoder) = (
+        ada(),
+        Field::Meta(Label::new("ping").unwrap()),
+        FrameEncoder::default(),
+    );
     let mut frame = |tick, changes: &[Change]| {
         let mut edits = Edits::default();
         edits.field(Slot(5), &ada, &ping);
         encoder.frame(Tick(tick), changes, edits).to_vec()
     };
-    assert_eq!(frame(300, &[]), b"\x0f\x42\xfb\x2c\x01\x00\x03\x00\x04ping\x01\x05\x28");
+    assert_eq!(
+        frame(300, &[]),
+        b"\x0f\x42\xfb\x2c\x01\x00\x03\x00\x04ping\x01\x05\x28"
+    );
     assert_eq!(
         frame(301, &[Change::Remove(Slot(2), Removal::Kicked)]),
         b"\x0e\x41\xfb\x2d\x01\x01\x03\x03\x02\x02\x03\x01\x01\x05\x28"
@@ -81,29 +96,58 @@ fn a_frame_names_a_label_once_and_a_player_by_slot() {
 fn unknown_messages_changes_and_reasons_are_stepped_over() {
     let mut decoder = Decoder::default();
     assert!(decoder.decode(b"\x30anything").unwrap().is_none());
-    let frame = decoder.decode(b"\x41\x05\x02\x03\x63\xff\xff\x04\x03\x02\x63\xff\xb3\x01\x00\x09").unwrap();
-    let Some(Downstream::Frame { tick, changes, edits, .. }) = frame else { panic!("{frame:?}") };
+    let frame = decoder
+        .decode(b"\x41\x05\x02\x03\x63\xff\xff\x04\x03\x02\x63\xff\xb3\x01\x00\x09")
+        .unwrap();
+    let Some(Downstream::Frame {
+        tick,
+        changes,
+        edits,
+        ..
+    }) = frame
+    else {
+        panic!("{frame:?}")
+    };
     assert_eq!((tick, edits), (Tick(5), vec![(Slot(0), Edit::Score(9))]));
-    assert_eq!(changes, [Change::Unknown, Change::Remove(Slot(2), Removal::Unknown)]);
+    assert_eq!(
+        changes,
+        [Change::Unknown, Change::Remove(Slot(2), Removal::Unknown)]
+    );
 
-    let goodbye = Control::Goodbye(WireRefusal(Refusal::Refused { reason: "No.".into() }));
+    let goodbye = Control::Goodbye(WireRefusal(Refusal::Refused {
+        reason: "No.".into(),
+    }));
     assert_eq!(wire::decode(b"\x00\x03No.\x01\xc8"), Ok(goodbye));
 }
 
 #[test]
 fn the_greeting_and_a_version_refusal_never_change() {
     let (mut link, mut packet) = (Link::new(Duration::ZERO, 0), Vec::new());
-    link.push(Upstream::Hello { protocol: 1, game_version: "1.2" }.to_bytes());
+    link.push(
+        Upstream::Hello {
+            protocol: 1,
+            game_version: "1.2",
+        }
+        .to_bytes(),
+    );
     assert!(link.poll_packet(Duration::ZERO, &mut packet));
     assert_eq!(packet, b"\x81\x00\x00\x00\x00\x06\x00\x01\x031.2");
-    assert_eq!(wire::encode(&Refusal::WrongProtocol { server: 1, client: 2 }), [0, 1, 2]);
+    assert_eq!(
+        wire::encode(&Refusal::WrongProtocol {
+            server: 1,
+            client: 2
+        }),
+        [0, 1, 2]
+    );
 }
 
 #[test]
 fn an_acknowledgement_reports_gaps() {
     let (mut link, mut packet) = (Link::new(Duration::ZERO, 100), Vec::new());
-    link.receive(Duration::ZERO, b"\x81\x00\x00\x00\x00ab").unwrap();
-    link.receive(Duration::ZERO, b"\x89\x02\x05\x00\x00f").unwrap();
+    link.receive(Duration::ZERO, b"\x81\x00\x00\x00\x00ab")
+        .unwrap();
+    link.receive(Duration::ZERO, b"\x89\x02\x05\x00\x00f")
+        .unwrap();
     assert!(link.poll_packet(Duration::from_millis(16), &mut packet));
     assert_eq!(packet, [0x82, 0, 2, 0, 0, 2, 16, 0, 85, 1, 3, 1]);
 }
@@ -116,8 +160,20 @@ fn a_pose_takes_twenty_bytes_and_keeps_its_rotation_within_a_quarter_of_a_degree
             * Quat::from_rotation_x(angle(0.11))
             * Quat::from_rotation_z(angle(0.05));
         let (pose, mut bytes) = (Pose::new(Vec3::new(1e6, -0.001, 3.0), rotation), Vec::new());
-        Aside::Pose { cut: 1, tick: 2, pose }.write(&mut bytes);
-        let Ok(Some(Aside::Pose { cut: 1, tick: 2, pose: read })) = Aside::read(&bytes) else { panic!() };
+        Aside::Pose {
+            cut: 1,
+            tick: 2,
+            pose,
+        }
+        .write(&mut bytes);
+        let Ok(Some(Aside::Pose {
+            cut: 1,
+            tick: 2,
+            pose: read,
+        })) = Aside::read(&bytes)
+        else {
+            panic!()
+        };
         assert_eq!((bytes.len(), read.position), (20, pose.position));
         assert!(read.rotation.angle_between(rotation).to_degrees() < 0.25);
     }

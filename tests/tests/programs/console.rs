@@ -11,11 +11,14 @@ fn a_client_mirrors_what_the_server_is_told() {
     server.ok(
         json!({ "cmd": "set", "key": "bot", "alive": true, "class": "medic", "party": null, "score": -3 }),
     );
-    server.ok(json!({ "cmd": "meta", "key": "bot", "field": "hand", "value": 1, "audience": "owner" }));
+    server.ok(
+        json!({ "cmd": "meta", "key": "bot", "field": "hand", "value": 1, "audience": "owner" }),
+    );
     server.ok(json!({ "cmd": "meta", "key": "bot", "field": "blob", "value": [1, 2] }));
     server.ok(json!({ "cmd": "meta", "field": "clock", "value": 1.5 }));
 
-    let mut row = ada.status_when(|status| status["meta"] == json!({ "clock": 1.5 }))["players"][1].take();
+    let mut row =
+        ada.status_when(|status| status["meta"] == json!({ "clock": 1.5 }))["players"][1].take();
     assert!(row["joined_tick"].take().is_u64());
     let expected = json!({
         "key": "bot", "name": "Ada (2)", "peer": null, "connected": true, "held_until": null, "team": "red", "class": "medic",
@@ -29,7 +32,10 @@ fn a_client_mirrors_what_the_server_is_told() {
         server.event("changed"),
         json!({ "event": "changed", "key": "bot", "fields": ["alive", "spawns"] })
     );
-    assert_eq!(server.ok(json!({ "cmd": "status" }))["connections"][0]["key"], "ada");
+    assert_eq!(
+        server.ok(json!({ "cmd": "status" }))["connections"][0]["key"],
+        "ada"
+    );
 }
 
 #[test]
@@ -39,13 +45,19 @@ fn replies_come_in_the_order_of_their_commands() {
     let mut ada = place.join("ada");
     ada.type_in("{\"cmd\":\"ask\",\"value\":{\"class\":\"medic\"}}\n{\"cmd\":\"ask\",\"value\":2}\n{\"cmd\":\"status\"}\n");
     let (first, second) = (server.event("asked"), server.event("asked"));
-    assert_eq!((&first["key"], &first["value"]), (&json!("ada"), &json!({ "class": "medic" })));
+    assert_eq!(
+        (&first["key"], &first["value"]),
+        (&json!("ada"), &json!({ "class": "medic" }))
+    );
     server.ok(json!({ "cmd": "answer", "id": second["id"], "refusal": "No." }));
     server.ok(json!({ "cmd": "set", "key": "ada", "class": "medic" }));
     server.ok(json!({ "cmd": "answer", "id": first["id"] }));
     assert_eq!(
         [ada.reply(), ada.reply()],
-        [json!({ "ok": true }), json!({ "ok": false, "code": "refused", "message": "No." })]
+        [
+            json!({ "ok": true }),
+            json!({ "ok": false, "code": "refused", "message": "No." })
+        ]
     );
     assert_eq!(ada.reply()["players"][0]["class"], "medic");
 }
@@ -67,7 +79,8 @@ fn sides_spawns_and_cameras_work_through_the_programs() {
         json!({ "ok": true, "position": [1.0, 2.1, 3.0], "rotation": [0.0, 0.0, 0.0, 1.0] })
     );
     assert_eq!(
-        server.ok(json!({ "cmd": "can_damage", "attacker": { "faction": "blue" }, "victim": "c" }))["allowed"],
+        server.ok(json!({ "cmd": "can_damage", "attacker": { "faction": "blue" }, "victim": "c" }))
+            ["allowed"],
         false
     );
     let moves = server.ok(json!({ "cmd": "rebalance" }))["moves"].take();
@@ -76,24 +89,39 @@ fn sides_spawns_and_cameras_work_through_the_programs() {
         (&json!("b"), &json!("a"), &json!("red"))
     );
     assert_eq!(
-        server.ask(json!({ "cmd": "request", "key": "a", "request": { "cmd": "switch", "team": "blue" } }))["code"],
+        server.ask(
+            json!({ "cmd": "request", "key": "a", "request": { "cmd": "switch", "team": "blue" } })
+        )["code"],
         "cooldown"
     );
-    assert_eq!(ada.ask(json!({ "cmd": "switch", "team": "red" }))["code"], "unbalanced");
+    assert_eq!(
+        ada.ask(json!({ "cmd": "switch", "team": "red" }))["code"],
+        "unbalanced"
+    );
 
     server.ok(json!({ "cmd": "spawns", "group": "docks", "active": false }));
     server.ok(json!({ "cmd": "configure", "name": "spawn.offset", "value": [0, 1, 0] }));
-    assert_eq!(server.ok(json!({ "cmd": "spawn", "key": "c" }))["position"], json!(null));
+    assert_eq!(
+        server.ok(json!({ "cmd": "spawn", "key": "c" }))["position"],
+        json!(null)
+    );
 
     ada.ok(json!({ "cmd": "spectate" }));
-    server.ok(json!({ "cmd": "pose", "key": "c", "position": [4, 5, 6], "rotation": [0, 0, 0, 1] }));
+    server
+        .ok(json!({ "cmd": "pose", "key": "c", "position": [4, 5, 6], "rotation": [0, 0, 0, 1] }));
     assert_eq!(
         ada.status_when(|status| status["camera"]["position"] == json!([4.0, 5.0, 6.0]))["target"],
         "c"
     );
-    assert_eq!(server.ok(json!({ "cmd": "watching", "key": "ada" }))["target"], "c");
+    assert_eq!(
+        server.ok(json!({ "cmd": "watching", "key": "ada" }))["target"],
+        "c"
+    );
     server.ok(json!({ "cmd": "configure", "name": "spectate.force_camera", "value": "nobody" }));
-    assert_eq!(ada.ask(json!({ "cmd": "watch", "key": "c" }))["code"], "forbidden");
+    assert_eq!(
+        ada.ask(json!({ "cmd": "watch", "key": "c" }))["code"],
+        "forbidden"
+    );
 }
 
 #[test]
@@ -102,41 +130,94 @@ fn each_bad_line_gets_one_reply_and_changes_nothing() {
     let (mut server, _) = place.serve("");
     server.ok(json!({ "cmd": "join", "key": "ada" }));
     let too_long = "x".repeat(300_000);
-    let too_deep = json!({ "cmd": "configure", "name": "a.".repeat(100_000), "value": 1 }).to_string();
+    let too_deep =
+        json!({ "cmd": "configure", "name": "a.".repeat(100_000), "value": 1 }).to_string();
     for (line, code, cause) in [
         (&b"hello"[..], "bad_command", "expected value"),
         (b"", "bad_command", "EOF"),
         (b"\xff", "bad_command", "not UTF-8"),
         (too_long.as_bytes(), "bad_command", "limit of 262144 bytes"),
         (too_deep.as_bytes(), "bad_setting", "no setting's name"),
-        (br#"{"cmd":"dance"}"#, "bad_command", "unknown variant `dance`"),
-        (br#"{"cmd":"set","key":"ada","scroe":1}"#, "bad_command", "unknown field `scroe`"),
+        (
+            br#"{"cmd":"dance"}"#,
+            "bad_command",
+            "unknown variant `dance`",
+        ),
+        (
+            br#"{"cmd":"set","key":"ada","scroe":1}"#,
+            "bad_command",
+            "unknown field `scroe`",
+        ),
         (br#"{"cmd":"round","state":"lvie"}"#, "bad_command", "lvie"),
-        (br#"{"cmd":"set","key":"ada","score":1,"class":"\n"}"#, "invalid", "control characters"),
+        (
+            br#"{"cmd":"set","key":"ada","score":1,"class":"\n"}"#,
+            "invalid",
+            "control characters",
+        ),
         (br#"{"cmd":"kick","key":"bob"}"#, "unknown_player", "bob"),
-        (br#"{"cmd":"reserve","key":"bob","seconds":-1}"#, "bad_command", "negative"),
-        (br#"{"cmd":"configure","name":"tick_rate","value":30}"#, "bad_setting", "cannot change"),
-        (br#"{"cmd":"configure","name":"roster.max","value":30}"#, "bad_setting", "roster.max"),
+        (
+            br#"{"cmd":"reserve","key":"bob","seconds":-1}"#,
+            "bad_command",
+            "negative",
+        ),
+        (
+            br#"{"cmd":"configure","name":"tick_rate","value":30}"#,
+            "bad_setting",
+            "cannot change",
+        ),
+        (
+            br#"{"cmd":"configure","name":"roster.max","value":30}"#,
+            "bad_setting",
+            "roster.max",
+        ),
     ] {
         server.type_in([line, b"\r\n"].concat());
         let reply = server.reply();
-        assert!(reply["code"] == code && reply["message"].as_str().unwrap().contains(cause), "{reply}");
+        assert!(
+            reply["code"] == code && reply["message"].as_str().unwrap().contains(cause),
+            "{reply}"
+        );
     }
-    assert_eq!(server.ok(json!({ "cmd": "status" }))["players"][0]["score"], 0);
+    assert_eq!(
+        server.ok(json!({ "cmd": "status" }))["players"][0]["score"],
+        0
+    );
 }
 
 #[test]
 fn words_work_as_people_type_them_and_players_text_stays_text() {
     let place = Place::new();
-    let mut server = place.start("muster-server serve --bind 127.0.0.1:0 --set policy.auto_assign=false");
+    let mut server =
+        place.start("muster-server serve --bind 127.0.0.1:0 --set policy.auto_assign=false");
     assert!(server.line().starts_with("ready addr=127.0.0.1:"));
     server.type_in("\u{feff}  join ada  --name \"山田 太郎\" \r\n\r\nset ada --score -5\nban troll \"\u{1b}[2J\u{9b}\u{202e}\"\nbans\nkik\nstatus\n");
     let lines: Vec<String> = (0..10).map(|_| server.line()).collect();
-    assert_eq!(lines[..5], ["ok", "joined key=ada", "ok", "changed key=ada fields=[\"score\"]", "ok"]);
-    assert_eq!(lines[5], r#"ok bans=[{"key":"troll","reason":"\u001b[2J\u009b\u202e"}]"#);
-    assert_eq!(lines[6], "error code=bad_command: unrecognized subcommand 'kik' (try `help`)");
-    assert_eq!(lines[8], "NAME       STATE    SCORE  DEATHS  RTT  LOSS  SIDE        KEY");
-    assert_eq!(lines[9], "山田 太郎  waiting  -5     0       -    -     unassigned  ada");
+    assert_eq!(
+        lines[..5],
+        [
+            "ok",
+            "joined key=ada",
+            "ok",
+            "changed key=ada fields=[\"score\"]",
+            "ok"
+        ]
+    );
+    assert_eq!(
+        lines[5],
+        r#"ok bans=[{"key":"troll","reason":"\u001b[2J\u009b\u202e"}]"#
+    );
+    assert_eq!(
+        lines[6],
+        "error code=bad_command: unrecognized subcommand 'kik' (try `help`)"
+    );
+    assert_eq!(
+        lines[8],
+        "NAME       STATE    SCORE  DEATHS  RTT  LOSS  SIDE        KEY"
+    );
+    assert_eq!(
+        lines[9],
+        "山田 太郎  waiting  -5     0       -    -     unassigned  ada"
+    );
 
     server.type_in("help\n");
     assert_eq!(server.line(), "Commands:");

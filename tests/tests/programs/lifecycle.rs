@@ -14,7 +14,10 @@ fn a_killed_client_takes_its_seat_back_from_its_resume_file_alone() {
     let mut ada = place.start("muster-client --json --resume ada.resume");
     assert_eq!(ada.json()["event"], "ready");
     assert_eq!(
-        [server.event("disconnected")["key"].take(), server.event("rejoined")["key"].take()],
+        [
+            server.event("disconnected")["key"].take(),
+            server.event("rejoined")["key"].take()
+        ],
         ["ada", "ada"]
     );
 
@@ -22,7 +25,12 @@ fn a_killed_client_takes_its_seat_back_from_its_resume_file_alone() {
     assert_eq!(ada.closed(), (json!("replaced"), 1));
     twin.ok(json!({ "cmd": "leave" }));
     assert_eq!(twin.closed(), (json!("left"), 0));
-    assert_eq!(place.start("muster-client --json --resume ada.resume").closed(), (json!("seat_expired"), 1));
+    assert_eq!(
+        place
+            .start("muster-client --json --resume ada.resume")
+            .closed(),
+        (json!("seat_expired"), 1)
+    );
 }
 
 #[test]
@@ -57,9 +65,17 @@ fn seats_and_bans_survive_kill_9() {
     let (mut server, _) = place.serve(&format!("--bind {addr}"));
     ada.event("synced");
     assert_eq!(ada.ok(json!({ "cmd": "status" }))["players"][0]["score"], 7);
-    assert_eq!(place.start("muster-client --json --ticket ada.ticket").closed(), (json!("ticket_spent"), 1));
+    assert_eq!(
+        place
+            .start("muster-client --json --ticket ada.ticket")
+            .closed(),
+        (json!("ticket_spent"), 1)
+    );
     server.ok(json!({ "cmd": "quit" }));
-    assert_eq!((server.exit_code(), ada.event("reconnecting")["code"].take()), (0, json!("shutdown")));
+    assert_eq!(
+        (server.exit_code(), ada.event("reconnecting")["code"].take()),
+        (0, json!("shutdown"))
+    );
 
     let _fresh = place.serve(&format!("--bind {addr} --fresh"));
     assert_eq!(ada.closed(), (json!("seat_expired"), 1));
@@ -77,7 +93,10 @@ fn a_signal_tells_the_clients_and_exits_cleanly() {
             .args(["-c", &format!("kill -{signal} {}", server.child.id())])
             .status()
             .unwrap();
-        assert_eq!((ada.closed(), server.exit_code()), ((json!("shutdown"), 1), 0));
+        assert_eq!(
+            (ada.closed(), server.exit_code()),
+            ((json!("shutdown"), 1), 0)
+        );
     }
 }
 
@@ -85,7 +104,11 @@ fn a_signal_tells_the_clients_and_exits_cleanly() {
 fn a_guest_joins_without_a_ticket() {
     let place = Place::new();
     let (_server, addr) = place.serve("--set net.guests=true");
-    let guest = || place.start(&format!("muster-client --json --guest {addr} --name Ada --resume me"));
+    let guest = || {
+        place.start(&format!(
+            "muster-client --json --guest {addr} --name Ada --resume me"
+        ))
+    };
     let mut first = guest();
     let key = first.event("ready")["me"].take();
     first.ok(json!({ "cmd": "leave" }));
@@ -96,12 +119,24 @@ fn a_guest_joins_without_a_ticket() {
 fn a_match_goes_on_while_nobody_reads_the_servers_output() {
     let place = Place::new();
     let mut command = place.command("muster-server serve --json --bind 127.0.0.1:0");
-    let mut server =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut server = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     // Far more replies than a pipe holds. The write ends only once the server has taken nearly all.
     let commands = "{\"cmd\":\"status\"}\n".repeat(10_000);
-    server.stdin.as_mut().unwrap().write_all(commands.as_bytes()).unwrap();
-    assert_eq!(place.join("ada").ask(json!({ "cmd": "spectate" })), json!({ "ok": true }));
+    server
+        .stdin
+        .as_mut()
+        .unwrap()
+        .write_all(commands.as_bytes())
+        .unwrap();
+    assert_eq!(
+        place.join("ada").ask(json!({ "cmd": "spectate" })),
+        json!({ "ok": true })
+    );
     server.kill().and_then(|()| server.wait()).unwrap();
 }
 
@@ -117,7 +152,10 @@ fn false_requests_leave_the_players_seated_and_the_log_small() {
         flooder.send_to(&request, &addr).unwrap();
     }
     ada.ok(json!({ "cmd": "spectate" }));
-    assert_eq!(server.status_when(|status| status["junk_datagrams"] != 0)["players"][0]["connected"], true);
+    assert_eq!(
+        server.status_when(|status| status["junk_datagrams"] != 0)["players"][0]["connected"],
+        true
+    );
     server.ok(json!({ "cmd": "quit" }));
     assert_eq!(
         (server.exit_code(), place.log().lines().count()),

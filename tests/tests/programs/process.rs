@@ -15,7 +15,14 @@ use tempfile::TempDir;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 fn build(name: &str) -> PathBuf {
-    escargot::CargoBuild::new().package(name).bin(name).current_release().run().unwrap().path().into()
+    escargot::CargoBuild::new()
+        .package(name)
+        .bin(name)
+        .current_release()
+        .run()
+        .unwrap()
+        .path()
+        .into()
 }
 
 /// A directory to run the programs in.
@@ -35,8 +42,12 @@ impl Place {
         static PROGRAMS: LazyLock<[PathBuf; 2]> =
             LazyLock::new(|| ["muster-server", "muster-client"].map(build));
         let mut words = line.split_whitespace();
-        let mut command = Command::new(&PROGRAMS[usize::from(words.next() == Some("muster-client"))]);
-        command.args(words).current_dir(&self.0).env_remove("RUST_LOG");
+        let mut command =
+            Command::new(&PROGRAMS[usize::from(words.next() == Some("muster-client"))]);
+        command
+            .args(words)
+            .current_dir(&self.0)
+            .env_remove("RUST_LOG");
         command
     }
 
@@ -51,19 +62,42 @@ impl Place {
     }
 
     pub fn start(&self, line: &str) -> Process {
-        let log = fs::OpenOptions::new().create(true).append(true).open(self.0.path().join("log")).unwrap();
-        let mut child =
-            self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let ((sender, lines), stdout) = (mpsc::channel(), BufReader::new(child.stdout.take().unwrap()));
+        let log = fs::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(self.0.path().join("log"))
+            .unwrap();
+        let mut child = self
+            .command(line)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let ((sender, lines), stdout) = (
+            mpsc::channel(),
+            BufReader::new(child.stdout.take().unwrap()),
+        );
         std::thread::spawn(move || {
-            stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            stdout
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
-        Process { child, lines, events: Vec::new() }
+        Process {
+            child,
+            lines,
+            events: Vec::new(),
+        }
     }
 
     /// A server on a free port that speaks JSON, and its address.
     pub fn serve(&self, flags: &str) -> (Process, String) {
-        let bind = if flags.contains("--bind") { "" } else { "--bind 127.0.0.1:0" };
+        let bind = if flags.contains("--bind") {
+            ""
+        } else {
+            "--bind 127.0.0.1:0"
+        };
         let mut server = self.start(&format!("muster-server serve --json {bind} {flags}"));
         let ready = server.json();
         assert_eq!(ready["event"], "ready");
@@ -72,8 +106,13 @@ impl Place {
 
     /// A client with a new ticket, and a resume file named after its key.
     pub fn connect(&self, key: &str) -> Process {
-        self.write(&format!("{key}.ticket"), self.run(&format!("muster-server ticket {key}")).1);
-        self.start(&format!("muster-client --json --ticket {key}.ticket --resume {key}.resume"))
+        self.write(
+            &format!("{key}.ticket"),
+            self.run(&format!("muster-server ticket {key}")).1,
+        );
+        self.start(&format!(
+            "muster-client --json --ticket {key}.ticket --resume {key}.resume"
+        ))
     }
 
     pub fn join(&self, key: &str) -> Process {
@@ -101,7 +140,12 @@ pub struct Process {
 
 impl Process {
     pub fn type_in(&mut self, bytes: impl AsRef<[u8]>) {
-        self.child.stdin.as_mut().unwrap().write_all(bytes.as_ref()).unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(bytes.as_ref())
+            .unwrap();
     }
 
     pub fn line(&mut self) -> String {
@@ -136,7 +180,11 @@ impl Process {
     /// The next event of this kind. Those before it are passed over.
     pub fn event(&mut self, kind: &str) -> Json {
         loop {
-            let event = if self.events.is_empty() { self.json() } else { self.events.remove(0) };
+            let event = if self.events.is_empty() {
+                self.json()
+            } else {
+                self.events.remove(0)
+            };
             if event["event"] == kind {
                 return event;
             }

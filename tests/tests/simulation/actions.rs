@@ -13,7 +13,8 @@ use crate::settings::{faults, pick};
 impl Simulation {
     /// Whether something that happens so often a second happens in this tick.
     fn happens(&mut self, per_second: f64) -> bool {
-        self.rng.random_bool((per_second * self.game.tick_length().as_secs_f64()).min(1.0))
+        self.rng
+            .random_bool((per_second * self.game.tick_length().as_secs_f64()).min(1.0))
     }
 
     pub fn act(&mut self) {
@@ -65,7 +66,9 @@ impl Simulation {
 
     fn some_key(&mut self) -> String {
         let number = self.rng.random_range(0..self.players.len() + 3);
-        self.players.get(number).map_or_else(|| format!("bot-{number}"), |player| player.key.clone())
+        self.players
+            .get(number)
+            .map_or_else(|| format!("bot-{number}"), |player| player.key.clone())
     }
 
     fn act_as(&mut self, player: usize) {
@@ -82,8 +85,8 @@ impl Simulation {
     }
 
     fn start(&mut self, player: usize) {
-        let mut join =
-            Join::new(&self.players[player].key).name(pick(&mut self.rng, &["Ada", "ADA", "Grace", "葵"]));
+        let mut join = Join::new(&self.players[player].key)
+            .name(pick(&mut self.rng, &["Ada", "ADA", "Grace", "葵"]));
         join.party = self.rng.random_bool(0.3).then(|| "duo".into());
         join.team = self.rng.random_bool(0.3).then(|| self.some_team());
         let ticket = self.game.host().ticket(join).unwrap();
@@ -93,10 +96,13 @@ impl Simulation {
         match player.client {
             None => player.client = Some(self.game.connect_with(|client| client.ticket(ticket))),
             // Without a ticket it may have nothing to connect with, and stays down.
-            Some(client) => drop(
-                self.game
-                    .restart_with(client, |client| if with_ticket { client.ticket(ticket) } else { client }),
-            ),
+            Some(client) => drop(self.game.restart_with(client, |client| {
+                if with_ticket {
+                    client.ticket(ticket)
+                } else {
+                    client
+                }
+            })),
         }
     }
 
@@ -112,20 +118,34 @@ impl Simulation {
         } else if self.happens(0.02) {
             node.limit_reading(Some(20_000));
         } else if self.happens(0.02) {
-            self.game.stall(client, Duration::from_millis(self.rng.random_range(200..8000)));
+            self.game.stall(
+                client,
+                Duration::from_millis(self.rng.random_range(200..8000)),
+            );
         } else if self.happens(0.03) {
             self.game.crash(client);
         } else if self.happens(0.01) {
             self.game[client].disconnect();
         } else if self.happens(0.6) {
             let (team, key) = (self.some_team(), self.some_key());
-            let (switch, watch, ask) =
-                (Request::switch(&team).unwrap(), Request::watch(&key).unwrap(), Request::ask(&key).unwrap());
+            let (switch, watch, ask) = (
+                Request::switch(&team).unwrap(),
+                Request::watch(&key).unwrap(),
+                Request::ask(&key).unwrap(),
+            );
             let request = match self.rng.random_bool(0.02) {
                 true => Request::Leave,
                 false => pick(
                     &mut self.rng,
-                    &[switch, watch, ask, Request::Spectate, Request::Play, Request::Play, Request::Next],
+                    &[
+                        switch,
+                        watch,
+                        ask,
+                        Request::Spectate,
+                        Request::Play,
+                        Request::Play,
+                        Request::Next,
+                    ],
                 ),
             };
             if let Ok(id) = self.game[client].mirror_mut().request(request) {
@@ -137,11 +157,21 @@ impl Simulation {
     fn act_as_game(&mut self) -> Result<(), Refusal> {
         let (key, team, rng) = (self.some_key(), self.some_team(), &mut self.rng);
         let game = self.game.authority();
-        let is_capped = game.roster().teams().playing().any(|side| side.capacity.is_some());
+        let is_capped = game
+            .roster()
+            .teams()
+            .playing()
+            .any(|side| side.capacity.is_some());
         let field = pick(rng, &["ping", "ammo", "plan"]);
         let audience = pick(
             rng,
-            &[Audience::Everybody, Audience::Side, Audience::Side, Audience::Owner, Audience::Server],
+            &[
+                Audience::Everybody,
+                Audience::Side,
+                Audience::Side,
+                Audience::Owner,
+                Audience::Server,
+            ],
         );
         match rng.random_range(0..200) {
             0..40 => game.set_alive(&key, rng.random_bool(0.6)),
@@ -159,14 +189,21 @@ impl Simulation {
             146..156 if key.starts_with("bot") => game.join(Join::new(key).bot()),
             // The override may pass a capacity, which the oracle would take for a fault.
             156..172
-                if !is_capped && game.roster().team_of(&key).is_some_and(|team| team.id.is_playing()) =>
+                if !is_capped
+                    && game
+                        .roster()
+                        .team_of(&key)
+                        .is_some_and(|team| team.id.is_playing()) =>
             {
                 game.force_team(&key, &team)
             }
             172..174 => game.swap_sides("blue", "red"),
             number @ 174..192 => {
                 match number {
-                    ..184 => game.set_round(pick(rng, &[Round::None, Round::Live, Round::Over])).moves,
+                    ..184 => {
+                        game.set_round(pick(rng, &[Round::None, Round::Live, Round::Over]))
+                            .moves
+                    }
                     184..190 => game.rebalance(game.tick()).moves,
                     _ => game.scramble(),
                 };

@@ -88,7 +88,10 @@ impl Simulation {
             for (key, client) in self.running() {
                 let peer = self.game[client].mirror().me().and_then(|me| me.peer);
                 let is_back = peer.is_some_and(|peer| self.game.roster().by_peer(peer).is_some());
-                if is_back && self.game[client].mirror().is_synced() && !self.game.is_current(client) {
+                if is_back
+                    && self.game[client].mirror().is_synced()
+                    && !self.game.is_current(client)
+                {
                     let since = *stale_since.entry(key.clone()).or_insert(now);
                     assert!(
                         now - since <= CATCH_UP,
@@ -111,7 +114,12 @@ impl Simulation {
 
     fn running(&self) -> Vec<(String, ClientId)> {
         let running = |player: &Player| {
-            Some((player.key.clone(), player.client.filter(|id| self.game.running(*id).is_some())?))
+            Some((
+                player.key.clone(),
+                player
+                    .client
+                    .filter(|id| self.game.running(*id).is_some())?,
+            ))
         };
         self.players.iter().filter_map(running).collect()
     }
@@ -141,10 +149,17 @@ impl Simulation {
 }
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("SEEDS") else { return 0..200 };
-    let number = |text: &str| text.parse::<u64>().expect("SEEDS is a number, or a range such as 0..1000");
-    text.split_once("..")
-        .map_or_else(|| number(&text)..number(&text) + 1, |(from, to)| number(from)..number(to))
+    let Ok(text) = std::env::var("SEEDS") else {
+        return 0..200;
+    };
+    let number = |text: &str| {
+        text.parse::<u64>()
+            .expect("SEEDS is a number, or a range such as 0..1000")
+    };
+    text.split_once("..").map_or_else(
+        || number(&text)..number(&text) + 1,
+        |(from, to)| number(from)..number(to),
+    )
 }
 
 #[test]
@@ -152,7 +167,9 @@ fn every_guarantee_holds_under_faults() {
     let (seeds, mut total, mut failed) = (seeds(), Tally::new(), Vec::new());
     for seed in seeds.clone() {
         match panic::catch_unwind(AssertUnwindSafe(|| Simulation::new(seed).run())) {
-            Ok(tally) => tally.into_iter().for_each(|(what, count)| *total.entry(what).or_default() += count),
+            Ok(tally) => tally
+                .into_iter()
+                .for_each(|(what, count)| *total.entry(what).or_default() += count),
             Err(_) => {
                 eprintln!(
                     "seed {seed} failed; replay it with: SEEDS={seed} cargo test -p muster-tests --test simulation every"

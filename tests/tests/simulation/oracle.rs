@@ -25,9 +25,16 @@ impl Oracle {
         }
         let (run, tick) = (self.history.last_mut().unwrap(), authority.tick());
         let is_same_tick = std::mem::replace(&mut self.last_tick, tick) == tick;
-        if run.last().is_none_or(|(_, last)| last != authority.roster()) {
+        if run
+            .last()
+            .is_none_or(|(_, last)| last != authority.roster())
+        {
             // The tick stands still during a clean stop, so one tick can have two states.
-            run.extend(run.last().filter(|_| is_same_tick).map(|(_, last)| (tick, last.clone())));
+            run.extend(
+                run.last()
+                    .filter(|_| is_same_tick)
+                    .map(|(_, last)| (tick, last.clone())),
+            );
             run.push((tick, authority.roster().clone()));
         }
     }
@@ -36,24 +43,34 @@ impl Oracle {
     fn had(&self, tick: Tick, viewer: &str, seen: &Roster) -> bool {
         self.history.iter().rev().any(|run| {
             let until = &run[..run.partition_point(|(from, _)| *from <= tick)];
-            let latest = until.chunk_by(|a, b| a.0 == b.0).next_back().unwrap_or_default();
-            latest.iter().any(|(_, roster)| roster.as_seen_by(viewer) == *seen)
+            let latest = until
+                .chunk_by(|a, b| a.0 == b.0)
+                .next_back()
+                .unwrap_or_default();
+            latest
+                .iter()
+                .any(|(_, roster)| roster.as_seen_by(viewer) == *seen)
         })
     }
 }
 
 fn window(authority: &Authority) -> u64 {
-    authority.settings().roster.reconnect_window_sec as u64 * u64::from(authority.settings().tick_rate)
+    authority.settings().roster.reconnect_window_sec as u64
+        * u64::from(authority.settings().tick_rate)
 }
 
 impl Simulation {
     pub fn check_host(&mut self) {
         let events = self.game.host_events();
-        let Some(host) = self.game.running_host() else { return };
+        let Some(host) = self.game.running_host() else {
+            return;
+        };
         let (now, window) = (host.authority().tick(), window(host.authority()));
         for event in events {
             match event {
-                Event::Disconnected { key, .. } => drop(self.oracle.expiries.insert(key, now + window)),
+                Event::Disconnected { key, .. } => {
+                    drop(self.oracle.expiries.insert(key, now + window))
+                }
                 Event::Rejoined { key } => {
                     assert!(
                         self.oracle.expiries.remove(&key).is_some(),
@@ -68,7 +85,10 @@ impl Simulation {
                         self.count("expiry");
                     }
                 }
-                Event::TeamChanged { reason: TeamReason::Balanced, .. } => self.count("balance move"),
+                Event::TeamChanged {
+                    reason: TeamReason::Balanced,
+                    ..
+                } => self.count("balance move"),
                 Event::Asked { id, .. } if !self.is_stopping => {
                     self.game.authority().answer(id, Ok(())).unwrap()
                 }
@@ -85,31 +105,52 @@ impl Simulation {
 
     pub fn note_crash(&mut self) {
         let knows_its_seat = |(key, client): &(String, _)| {
-            let (seen, seat) = (self.game[*client].mirror().me()?, self.game.roster().get(key)?);
+            let (seen, seat) = (
+                self.game[*client].mirror().me()?,
+                self.game.roster().get(key)?,
+            );
             (seen.peer == seat.peer && seat.is_connected()).then(|| seat.key.clone())
         };
         self.oracle.promised = self.running().iter().filter_map(knows_its_seat).collect();
         // A client cannot know for how long a server has been away.
-        self.players.iter_mut().for_each(|player| player.is_excused = true);
+        self.players
+            .iter_mut()
+            .for_each(|player| player.is_excused = true);
     }
 
     pub fn check_restart(&mut self) {
         self.oracle.history.push(Vec::new());
         let authority = self.game.authority();
         let full_window = authority.tick() + window(authority);
-        for key in self.oracle.promised.drain(..).filter(|_| window(authority) > 0) {
-            assert!(authority.roster().get(&key).is_some(), "{key}'s seat was lost in the restart");
+        for key in self
+            .oracle
+            .promised
+            .drain(..)
+            .filter(|_| window(authority) > 0)
+        {
+            assert!(
+                authority.roster().get(&key).is_some(),
+                "{key}'s seat was lost in the restart"
+            );
         }
         // Each seat has what the save that it came from gave it: a full window, or the time that it had left.
-        let (last_run, saved_at) =
-            (&self.oracle.history[self.oracle.history.len().saturating_sub(2)], authority.tick());
-        let around = last_run.partition_point(|(from, _)| *from < saved_at).saturating_sub(1);
-        let held =
-            authority.roster().iter().filter_map(|record| Some((record.key.clone(), record.held_until?)));
+        let (last_run, saved_at) = (
+            &self.oracle.history[self.oracle.history.len().saturating_sub(2)],
+            authority.tick(),
+        );
+        let around = last_run
+            .partition_point(|(from, _)| *from < saved_at)
+            .saturating_sub(1);
+        let held = authority
+            .roster()
+            .iter()
+            .filter_map(|record| Some((record.key.clone(), record.held_until?)));
         self.oracle.expiries = held.collect();
         for (key, due) in &self.oracle.expiries {
             let was_due = |(_, roster): &(Tick, Roster)| {
-                roster.get(key).is_some_and(|record| record.held_until == Some(*due))
+                roster
+                    .get(key)
+                    .is_some_and(|record| record.held_until == Some(*due))
             };
             assert!(
                 *due == full_window || last_run[around..].iter().take(3).any(was_due),
@@ -117,14 +158,19 @@ impl Simulation {
             );
         }
         assert!(
-            authority.roster().iter().all(|record| record.bot || !record.is_connected()),
+            authority
+                .roster()
+                .iter()
+                .all(|record| record.bot || !record.is_connected()),
             "somebody is connected already"
         );
         self.oracle.remember(authority);
     }
 
     pub fn check_client(&mut self, index: usize) {
-        let Some(client) = self.players[index].client.filter(|client| self.game.running(*client).is_some())
+        let Some(client) = self.players[index]
+            .client
+            .filter(|client| self.game.running(*client).is_some())
         else {
             return;
         };
@@ -147,12 +193,22 @@ impl Simulation {
         }
 
         // A client gives up only on a seat that is gone.
-        let seat = self.game.running_host().and_then(|host| host.roster().get(&player.key));
-        let is_own_seat = seat.zip(mirror.me()).is_some_and(|(seat, me)| seat.joined_tick == me.joined_tick);
+        let seat = self
+            .game
+            .running_host()
+            .and_then(|host| host.roster().get(&player.key));
+        let is_own_seat = seat
+            .zip(mirror.me())
+            .is_some_and(|(seat, me)| seat.joined_tick == me.joined_tick);
         if let State::Closed(
-            reason @ (Refusal::SeatExpired | Refusal::Unreachable | Refusal::TicketSpent | Refusal::Replaced),
+            reason @ (Refusal::SeatExpired
+            | Refusal::Unreachable
+            | Refusal::TicketSpent
+            | Refusal::Replaced),
         ) = mirror.state()
-            && events.iter().any(|event| matches!(event, Event::Closed { .. }))
+            && events
+                .iter()
+                .any(|event| matches!(event, Event::Closed { .. }))
         {
             assert!(
                 !is_own_seat || player.is_excused,
@@ -160,16 +216,31 @@ impl Simulation {
                 player.key
             );
         }
-        assert!(!matches!(mirror.state(), State::Closed(Refusal::Malformed { .. })), "{:?}", mirror.state());
+        assert!(
+            !matches!(mirror.state(), State::Closed(Refusal::Malformed { .. })),
+            "{:?}",
+            mirror.state()
+        );
         resync.into_iter().for_each(|kind| self.count(kind));
     }
 }
 
 fn check_roster(authority: &Authority) {
     let (roster, seats) = (authority.roster(), &authority.settings().roster);
-    assert_eq!(roster.keys().collect::<BTreeSet<_>>().len(), roster.iter().count(), "a key has two seats");
-    let counted = || roster.iter().filter(|record| record.is_connected() || seats.held_seats_count);
-    assert!(counted().count() as u32 <= seats.max_players + seats.spectator_seats, "too many are seated");
+    assert_eq!(
+        roster.keys().collect::<BTreeSet<_>>().len(),
+        roster.iter().count(),
+        "a key has two seats"
+    );
+    let counted = || {
+        roster
+            .iter()
+            .filter(|record| record.is_connected() || seats.held_seats_count)
+    };
+    assert!(
+        counted().count() as u32 <= seats.max_players + seats.spectator_seats,
+        "too many are seated"
+    );
     assert!(
         counted().filter(|record| record.team.is_playing()).count() as u32 <= seats.max_players,
         "too many play"
@@ -183,7 +254,11 @@ fn check_roster(authority: &Authority) {
     }
     for viewer in roster.keys() {
         if let Some(target) = authority.target_of(viewer) {
-            assert_eq!(authority.may_watch(viewer, target), Ok(()), "{viewer} watches {target}");
+            assert_eq!(
+                authority.may_watch(viewer, target),
+                Ok(()),
+                "{viewer} watches {target}"
+            );
         }
     }
 }

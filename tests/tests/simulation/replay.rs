@@ -38,18 +38,30 @@ fn record_fields(record: &Record) -> Fields {
         ("deaths", record.deaths.to_string()),
         ("score", record.score.to_string()),
         ("team", record.team.to_string()),
-        ("connection", format!("{:?}", (record.peer, record.held_until))),
+        (
+            "connection",
+            format!("{:?}", (record.peer, record.held_until)),
+        ),
         ("seat", format!("{:?}", (record.joined_tick, record.bot))),
     ];
-    fixed.into_iter().map(|(name, value)| (name.into(), value)).chain(meta_fields(&record.meta)).collect()
+    fixed
+        .into_iter()
+        .map(|(name, value)| (name.into(), value))
+        .chain(meta_fields(&record.meta))
+        .collect()
 }
 
 fn all_fields(roster: &Roster) -> BTreeMap<Option<Key>, Fields> {
-    let objects = roster.objects().map(|(object, team)| (format!("object.{object}"), team.to_string()));
+    let objects = roster
+        .objects()
+        .map(|(object, team)| (format!("object.{object}"), team.to_string()));
     let round = Some(roster.round())
         .filter(|round| *round != Default::default())
         .map(|round| ("round".into(), format!("{round:?}")));
-    let own = meta_fields(roster.meta()).chain(objects).chain(round).collect();
+    let own = meta_fields(roster.meta())
+        .chain(objects)
+        .chain(round)
+        .collect();
     roster
         .iter()
         .map(|record| (Some(record.key.clone()), record_fields(record)))
@@ -63,7 +75,11 @@ impl Replay {
     }
 
     pub fn resync_kind(&self, events: &[Event]) -> Option<&'static str> {
-        let kind = if self.has_dropped { "resync after a reconnect" } else { "resync after falling behind" };
+        let kind = if self.has_dropped {
+            "resync after a reconnect"
+        } else {
+            "resync after falling behind"
+        };
         (self.has_synced && events.contains(&Event::Synced)).then_some(kind)
     }
 
@@ -76,14 +92,19 @@ impl Replay {
         let truth = all_fields(mirror.roster());
         self.rows.entry(None).or_default();
         events.iter().for_each(|event| self.apply(event, &truth));
-        assert_eq!(self.rows, truth, "the events do not rebuild the mirror: {events:#?}");
+        assert_eq!(
+            self.rows, truth,
+            "the events do not rebuild the mirror: {events:#?}"
+        );
         self.has_synced
     }
 
     fn apply(&mut self, event: &Event, truth: &BTreeMap<Option<Key>, Fields>) {
         let mut read = |key: Option<&Key>, name: String| {
             let (key, rows) = (key.cloned(), &mut self.rows);
-            let row = rows.get_mut(&key).unwrap_or_else(|| panic!("{event:?} is about nobody"));
+            let row = rows
+                .get_mut(&key)
+                .unwrap_or_else(|| panic!("{event:?} is about nobody"));
             match truth.get(&key).and_then(|row| row.get(&name)) {
                 Some(value) => row.insert(name, value.clone()),
                 None => row.remove(&name),
@@ -93,30 +114,41 @@ impl Replay {
             Event::Joined { key } => {
                 let key = Some(key.clone());
                 assert!(
-                    self.rows.insert(key.clone(), truth.get(&key).cloned().unwrap_or_default()).is_none(),
+                    self.rows
+                        .insert(key.clone(), truth.get(&key).cloned().unwrap_or_default())
+                        .is_none(),
                     "joined twice"
                 );
             }
             Event::Removed { key, .. } => {
-                assert!(self.rows.remove(&Some(key.clone())).is_some(), "{key} was not there")
+                assert!(
+                    self.rows.remove(&Some(key.clone())).is_some(),
+                    "{key} was not there"
+                )
             }
             Event::Rejoined { key } => read(Some(key), "connection".into()),
-            Event::Disconnected { key, .. } => {
-                ["connection", "alive"].into_iter().for_each(|name| read(Some(key), name.into()))
-            }
+            Event::Disconnected { key, .. } => ["connection", "alive"]
+                .into_iter()
+                .for_each(|name| read(Some(key), name.into())),
             Event::TeamChanged { key, .. } => read(Some(key), "team".into()),
-            Event::Changed { key, fields } => {
-                fields.iter().for_each(|field| read(Some(key), field.to_string()))
-            }
-            Event::MatchChanged { fields } => {
-                fields.iter().for_each(|name| read(None, format!("meta.{name}")))
-            }
+            Event::Changed { key, fields } => fields
+                .iter()
+                .for_each(|field| read(Some(key), field.to_string())),
+            Event::MatchChanged { fields } => fields
+                .iter()
+                .for_each(|name| read(None, format!("meta.{name}"))),
             Event::ObjectChanged { object, .. } => read(None, format!("object.{object}")),
             Event::RoundChanged { .. } => read(None, "round".into()),
-            Event::Answered { id, .. } => assert!(self.unanswered.remove(id), "{id:?} was answered twice"),
+            Event::Answered { id, .. } => {
+                assert!(self.unanswered.remove(id), "{id:?} was answered twice")
+            }
             Event::Synced => (self.has_synced, self.has_dropped) = (true, false),
             Event::Reconnecting { .. } | Event::Closed { .. } => {
-                assert_eq!(self.unanswered, BTreeSet::new(), "requests outlived their connection");
+                assert_eq!(
+                    self.unanswered,
+                    BTreeSet::new(),
+                    "requests outlived their connection"
+                );
                 self.has_dropped = true;
             }
             _ => {}

@@ -12,17 +12,28 @@ pub fn pick<T: Clone>(rng: &mut Pcg64Mcg, choices: &[T]) -> T {
 }
 
 pub fn random(rng: &mut Pcg64Mcg) -> Settings {
-    let capped =
-        TeamSet::new([Side::new("a").capacity(2), Side::new("b").capacity(3), Side::new("c").capacity(5)])
-            .unwrap();
+    let capped = TeamSet::new([
+        Side::new("a").capacity(2),
+        Side::new("b").capacity(3),
+        Side::new("c").capacity(5),
+    ])
+    .unwrap();
     let mut settings = Settings {
         tick_rate: pick(rng, &[20, 30, 60]),
         seed: Some(rng.random()),
         teams: pick(
             rng,
-            &[TeamSet::standard_pair(), TeamSet::standard_pair(), TeamSet::free_for_all(), capped],
+            &[
+                TeamSet::standard_pair(),
+                TeamSet::standard_pair(),
+                TeamSet::free_for_all(),
+                capped,
+            ],
         ),
-        policy: pick(rng, &[Policy::default(), Policy::casual(), Policy::competitive()]),
+        policy: pick(
+            rng,
+            &[Policy::default(), Policy::casual(), Policy::competitive()],
+        ),
         ..Settings::default()
     };
     settings.net.timeout_sec = pick(rng, &[2.0, 5.0, 10.0]);
@@ -32,10 +43,24 @@ pub fn random(rng: &mut Pcg64Mcg) -> Settings {
     settings.roster.held_seats_count = rng.random_bool(0.8);
     settings.policy.switch_cooldown_sec = pick(rng, &[0.0, 2.0]);
     settings.policy.move_alive = rng.random();
-    settings.policy.victim =
-        pick(rng, &[Victim::Newest, Victim::Oldest, Victim::LowestScore, Victim::Random]);
-    settings.spectate.force_camera =
-        pick(rng, &[ForceCamera::Any, ForceCamera::Any, ForceCamera::OwnSide, ForceCamera::Nobody]);
+    settings.policy.victim = pick(
+        rng,
+        &[
+            Victim::Newest,
+            Victim::Oldest,
+            Victim::LowestScore,
+            Victim::Random,
+        ],
+    );
+    settings.spectate.force_camera = pick(
+        rng,
+        &[
+            ForceCamera::Any,
+            ForceCamera::Any,
+            ForceCamera::OwnSide,
+            ForceCamera::Nobody,
+        ],
+    );
     settings.spectate.dead_see_enemies = rng.random();
     settings
 }

@@ -48,17 +48,22 @@ pub fn run(client: &mut Client, is_json: bool, is_signalled: impl Fn() -> bool) 
         }
         client.update();
         session.report(client.connection.mirror_mut());
-        let is_done = session.owed.is_empty() && *client.connection.mirror().state() != State::Connecting;
+        let is_done =
+            session.owed.is_empty() && *client.connection.mirror().state() != State::Connecting;
         if is_signalled()
             || session.output.is_closed()
-            || session.quit_by.is_some_and(|by| is_done || Instant::now() >= by)
+            || session
+                .quit_by
+                .is_some_and(|by| is_done || Instant::now() >= by)
         {
             client.connection.disconnect();
             session.report(client.connection.mirror_mut());
         }
     }
     if let Some(reason) = client.closed().cloned() {
-        session.output.write(&console::event(&Event::Closed { reason }));
+        session
+            .output
+            .write(&console::event(&Event::Closed { reason }));
     }
     session.output.finish();
 }
@@ -69,7 +74,8 @@ impl Session {
     }
 
     fn quit(&mut self) {
-        self.quit_by.get_or_insert_with(|| Instant::now() + QUIT_PATIENCE);
+        self.quit_by
+            .get_or_insert_with(|| Instant::now() + QUIT_PATIENCE);
     }
 
     fn obey(&mut self, line: Line, mirror: &mut Mirror) {
@@ -80,7 +86,9 @@ impl Session {
                 Some(Owed::Ready(Ok(json!({}))))
             }
             Ok(command) => {
-                let sent = command.request().and_then(|request| mirror.request(request));
+                let sent = command
+                    .request()
+                    .and_then(|request| mirror.request(request));
                 Some(sent.map_or_else(|refusal| Owed::Ready(Err(refusal.into())), Owed::Answer))
             }
             Err(reply) => reply.map(Owed::Ready),
@@ -94,15 +102,20 @@ impl Session {
         while let Some(event) = mirror.poll_event() {
             match event {
                 Event::Answered { id, refusal } => {
-                    if let Some(owed) =
-                        self.owed.iter_mut().find(|owed| matches!(owed, Owed::Answer(sent) if *sent == id))
+                    if let Some(owed) = self
+                        .owed
+                        .iter_mut()
+                        .find(|owed| matches!(owed, Owed::Answer(sent) if *sent == id))
                     {
-                        *owed = Owed::Ready(refusal.map_or(Ok(json!({})), |refusal| Err(refusal.into())));
+                        *owed = Owed::Ready(
+                            refusal.map_or(Ok(json!({})), |refusal| Err(refusal.into())),
+                        );
                     }
                     self.quit_by = self.quit_by.map(|_| Instant::now() + QUIT_PATIENCE);
                 }
                 Event::Synced if !std::mem::replace(&mut self.was_ready, true) => {
-                    self.output.write(&json!({ "event": "ready", "me": mirror.me().map(|me| &me.key) }));
+                    self.output
+                        .write(&json!({ "event": "ready", "me": mirror.me().map(|me| &me.key) }));
                 }
                 // It is written last, after the replies that it settles.
                 Event::Closed { .. } => {}
@@ -110,7 +123,10 @@ impl Session {
             }
         }
         self.output.events(events.into_iter());
-        while let Some(owed) = self.owed.pop_front_if(|owed| !matches!(owed, Owed::Answer(_))) {
+        while let Some(owed) = self
+            .owed
+            .pop_front_if(|owed| !matches!(owed, Owed::Answer(_)))
+        {
             self.output.reply(if let Owed::Ready(reply) = owed {
                 reply
             } else {
@@ -121,14 +137,21 @@ impl Session {
 }
 
 fn status(mirror: &Mirror, is_json: bool) -> Json {
-    let (state, me, link) = (state_name(mirror.state()), mirror.me().map(|me| &me.key), mirror.link_stats());
+    let (state, me, link) = (
+        state_name(mirror.state()),
+        mirror.me().map(|me| &me.key),
+        mirror.link_stats(),
+    );
     if !is_json {
         let table = console::roster_table(
             mirror.roster(),
             |tick| mirror.time_until(tick),
             |record| (Some(&record.key) == me).then_some(link),
         );
-        let watching = mirror.target().map(|target| format!(", watching {target}")).unwrap_or_default();
+        let watching = mirror
+            .target()
+            .map(|target| format!(", watching {target}"))
+            .unwrap_or_default();
         return json!({ "text": format!("{state}{watching}\n{table}") });
     }
     let own = json!({

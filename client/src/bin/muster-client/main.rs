@@ -44,7 +44,9 @@ struct Cli {
 type Exit = (u8, String);
 
 fn main() -> ExitCode {
-    let Err((code, message)) = run(&Cli::parse()) else { return ExitCode::SUCCESS };
+    let Err((code, message)) = run(&Cli::parse()) else {
+        return ExitCode::SUCCESS;
+    };
     let _ = writeln!(io::stderr(), "error: {}", console::printable(&message));
     code.into()
 }
@@ -55,11 +57,16 @@ fn run(cli: &Cli) -> Result<(), Exit> {
     let connection = connect(cli).inspect_err(|(_, message)| {
         if cli.json {
             let mut output = console::Output::start(true);
-            output.write(&console::event(&Event::Closed { reason: Refusal::invalid(message) }));
+            output.write(&console::event(&Event::Closed {
+                reason: Refusal::invalid(message),
+            }));
             output.finish();
         }
     })?;
-    let mut client = Client { connection, updated_at: Instant::now() };
+    let mut client = Client {
+        connection,
+        updated_at: Instant::now(),
+    };
     if !cli.json && io::stdout().is_terminal() && io::stdin().is_terminal() {
         terminal::run(&mut client, is_signalled).map_err(failed)?;
     } else {
@@ -73,7 +80,8 @@ fn run(cli: &Cli) -> Result<(), Exit> {
 }
 
 fn connect(cli: &Cli) -> Result<Connection, Exit> {
-    let mut builder = Connection::builder().game_version(cli.game_version.as_deref().unwrap_or_default());
+    let mut builder =
+        Connection::builder().game_version(cli.game_version.as_deref().unwrap_or_default());
     // The resume file may do without the ticket, which a careful script deletes after use.
     let (ticket, ticket_error) = match cli.ticket.as_deref().map(read_ticket).transpose() {
         Ok(ticket) => (ticket, None),
@@ -87,19 +95,26 @@ fn connect(cli: &Cli) -> Result<Connection, Exit> {
     if let Some(path) = &cli.resume {
         builder = builder.resume_file(path);
     }
-    builder.connect().map_err(|error| match (&error, ticket_error, &cli.resume) {
-        (ConnectError::NoWayIn, Some(exit), _) => exit,
-        (ConnectError::NoWayIn, _, Some(path)) => (1, format!("{}: {error}", path.display())),
-        (ConnectError::Resolve(_), ..) => {
-            (2, format!("--guest {}: {error}", cli.guest.as_deref().unwrap_or_default()))
-        }
-        _ => (1, error.to_string()),
-    })
+    builder
+        .connect()
+        .map_err(|error| match (&error, ticket_error, &cli.resume) {
+            (ConnectError::NoWayIn, Some(exit), _) => exit,
+            (ConnectError::NoWayIn, _, Some(path)) => (1, format!("{}: {error}", path.display())),
+            (ConnectError::Resolve(_), ..) => (
+                2,
+                format!(
+                    "--guest {}: {error}",
+                    cli.guest.as_deref().unwrap_or_default()
+                ),
+            ),
+            _ => (1, error.to_string()),
+        })
 }
 
 fn read_ticket(path: &Path) -> Result<Ticket, String> {
     let text = console::read_text(path).map_err(|error| error.to_string())?;
-    text.parse().map_err(|error| format!("{}: {error}", path.display()))
+    text.parse()
+        .map_err(|error| format!("{}: {error}", path.display()))
 }
 
 /// A connection on the wall clock.
@@ -111,7 +126,8 @@ struct Client {
 impl Client {
     fn update(&mut self) {
         let now = Instant::now();
-        self.connection.update(now - std::mem::replace(&mut self.updated_at, now));
+        self.connection
+            .update(now - std::mem::replace(&mut self.updated_at, now));
     }
 
     fn next_frame(&self) -> Instant {
@@ -119,7 +135,11 @@ impl Client {
     }
 
     fn closed(&self) -> Option<&Refusal> {
-        if let State::Closed(reason) = self.connection.mirror().state() { Some(reason) } else { None }
+        if let State::Closed(reason) = self.connection.mirror().state() {
+            Some(reason)
+        } else {
+            None
+        }
     }
 }
 

@@ -23,16 +23,28 @@ pub struct Scoreboard {
 
 impl Scoreboard {
     pub fn draw(&mut self, frame: &mut Frame, mirror: &Mirror) {
-        let [board, notice, keys] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(1)])
-                .areas(frame.area());
-        let rows: Vec<Row> =
-            mirror.roster().teams().iter().flat_map(|team| side_rows(mirror, team)).collect();
-        let block = Block::bordered().border_type(BorderType::Rounded).padding(Padding::horizontal(1));
-        let block = block.title(title(mirror)).title(connection(mirror).right_aligned());
-        self.scroll = self
-            .scroll
-            .min(rows.len().saturating_sub(usize::from(block.inner(board).height).saturating_sub(1)));
+        let [board, notice, keys] = Layout::vertical([
+            Constraint::Fill(1),
+            Constraint::Length(1),
+            Constraint::Length(1),
+        ])
+        .areas(frame.area());
+        let rows: Vec<Row> = mirror
+            .roster()
+            .teams()
+            .iter()
+            .flat_map(|team| side_rows(mirror, team))
+            .collect();
+        let block = Block::bordered()
+            .border_type(BorderType::Rounded)
+            .padding(Padding::horizontal(1));
+        let block = block
+            .title(title(mirror))
+            .title(connection(mirror).right_aligned());
+        self.scroll = self.scroll.min(
+            rows.len()
+                .saturating_sub(usize::from(block.inner(board).height).saturating_sub(1)),
+        );
 
         let widths = [
             Constraint::Fill(2),
@@ -41,14 +53,28 @@ impl Scoreboard {
             Constraint::Length(7),
             Constraint::Fill(1),
         ];
-        let header =
-            Row::new([Cell::from(""), "".into(), number("score"), number("deaths"), "  class".into()]).dim();
+        let header = Row::new([
+            Cell::from(""),
+            "".into(),
+            number("score"),
+            number("deaths"),
+            "  class".into(),
+        ])
+        .dim();
         frame.render_widget(
-            Table::new(rows.into_iter().skip(self.scroll), widths).header(header).block(block),
+            Table::new(rows.into_iter().skip(self.scroll), widths)
+                .header(header)
+                .block(block),
             board,
         );
-        let sentence = self.notice.as_ref().map(|refusal| printable(&refusal.to_string()));
-        frame.render_widget(Line::from(format!(" {}", sentence.unwrap_or_default())).yellow(), notice);
+        let sentence = self
+            .notice
+            .as_ref()
+            .map(|refusal| printable(&refusal.to_string()));
+        frame.render_widget(
+            Line::from(format!(" {}", sentence.unwrap_or_default())).yellow(),
+            notice,
+        );
         frame.render_widget(Line::from(format!(" {KEYS}")).dim(), keys);
     }
 }
@@ -65,7 +91,11 @@ fn title(mirror: &Mirror) -> Line<'static> {
 fn connection(mirror: &Mirror) -> Line<'static> {
     let link = mirror.link_stats();
     match mirror.is_synced() {
-        true => Line::from(format!(" {} ms · {:.0}% loss ", link.rtt.as_millis(), link.loss * 100.0)),
+        true => Line::from(format!(
+            " {} ms · {:.0}% loss ",
+            link.rtt.as_millis(),
+            link.loss * 100.0
+        )),
         false => Line::from(format!(" {}… ", state_name(mirror.state()))).yellow(),
     }
 }
@@ -86,16 +116,28 @@ fn side_rows(mirror: &Mirror, team: &Team) -> Vec<Row<'static>> {
         0 => (String::new(), String::new()),
         index => (
             format!("{index} "),
-            members.iter().map(|record| i128::from(record.score)).sum::<i128>().to_string(),
+            members
+                .iter()
+                .map(|record| i128::from(record.score))
+                .sum::<i128>()
+                .to_string(),
         ),
     };
     let seats = format!(
         "seats {}{}",
         members.len(),
-        team.capacity.map(|capacity| format!("/{capacity}")).unwrap_or_default()
+        team.capacity
+            .map(|capacity| format!("/{capacity}"))
+            .unwrap_or_default()
     );
-    let heading = Row::new([format!("{key}{}", printable(&team.name)).into(), seats.into(), number(total)]);
-    let players = members.into_iter().map(|record| player_row(mirror, record, color));
+    let heading = Row::new([
+        format!("{key}{}", printable(&team.name)).into(),
+        seats.into(),
+        number(total),
+    ]);
+    let players = members
+        .into_iter()
+        .map(|record| player_row(mirror, record, color));
     [heading.style(Style::new().fg(color).bold())]
         .into_iter()
         .chain(players)
@@ -105,7 +147,10 @@ fn side_rows(mirror: &Mirror, team: &Team) -> Vec<Row<'static>> {
 
 fn player_row(mirror: &Mirror, record: &Record, color: Color) -> Row<'static> {
     let is_me = mirror.me().is_some_and(|me| me.key == record.key);
-    let mut name = vec![Span::from(if is_me { "▸ " } else { "  " }), printable(&record.name).fg(color)];
+    let mut name = vec![
+        Span::from(if is_me { "▸ " } else { "  " }),
+        printable(&record.name).fg(color),
+    ];
     name.extend(record.bot.then(|| " bot".dim()));
     let state = match mirror.watchers().len() {
         _ if mirror.target() == Some(&record.key) => "watched".reversed(),
@@ -113,7 +158,10 @@ fn player_row(mirror: &Mirror, record: &Record, color: Color) -> Row<'static> {
         _ if record.is_connected() => seat_state(record, |tick| mirror.time_until(tick)).into(),
         _ => seat_state(record, |tick| mirror.time_until(tick)).yellow(),
     };
-    let class = format!("  {}", printable(record.class.as_deref().unwrap_or_default()));
+    let class = format!(
+        "  {}",
+        printable(record.class.as_deref().unwrap_or_default())
+    );
     let row = Row::new([
         Line::from(name).into(),
         state.into(),

@@ -19,13 +19,17 @@ pub fn run(client: &mut Client, is_signalled: impl Fn() -> bool) -> io::Result<(
     // Dropping a terminal that has hung up would panic on reporting that.
     let mut terminal = ManuallyDrop::new(ratatui::try_init()?);
     let shown = show(&mut terminal, client, is_signalled);
-    shown.and(terminal.show_cursor()).and(ratatui::try_restore())
+    shown
+        .and(terminal.show_cursor())
+        .and(ratatui::try_restore())
 }
 
 /// On a thread of its own, because crossterm never returns from a terminal that has hung up.
 fn read_input() -> mpsc::Receiver<event::Event> {
     let (sender, input) = mpsc::sync_channel(16);
-    thread::spawn(move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event)));
+    thread::spawn(move || {
+        std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event))
+    });
     input
 }
 
@@ -36,12 +40,20 @@ fn show(
 ) -> io::Result<()> {
     let (input, mut board, mut frames_to_redraw) = (read_input(), Scoreboard::default(), 0);
     while client.closed().is_none() && !is_signalled() {
-        thread::sleep(client.next_frame().saturating_duration_since(Instant::now()));
+        thread::sleep(
+            client
+                .next_frame()
+                .saturating_duration_since(Instant::now()),
+        );
         for event in input.try_iter() {
             frames_to_redraw = 0;
-            match event.as_key_press_event().map(|key| (key.code, key.modifiers)) {
+            match event
+                .as_key_press_event()
+                .map(|key| (key.code, key.modifiers))
+            {
                 Some(
-                    (KeyCode::Char('q') | KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CONTROL),
+                    (KeyCode::Char('q') | KeyCode::Esc, _)
+                    | (KeyCode::Char('c'), KeyModifiers::CONTROL),
                 ) => return Ok(()),
                 Some((KeyCode::Up, _)) => board.scroll = board.scroll.saturating_sub(1),
                 Some((KeyCode::Down, _)) => board.scroll += 1,
@@ -70,9 +82,15 @@ fn show(
 
 fn request_for(key: KeyCode, mirror: &Mirror) -> Option<Request> {
     Some(match key {
-        KeyCode::Char(digit @ '1'..='9') => {
-            Request::Switch(mirror.roster().teams().playing().nth(digit as usize - '1' as usize)?.id.clone())
-        }
+        KeyCode::Char(digit @ '1'..='9') => Request::Switch(
+            mirror
+                .roster()
+                .teams()
+                .playing()
+                .nth(digit as usize - '1' as usize)?
+                .id
+                .clone(),
+        ),
         KeyCode::Char('s') => Request::Spectate,
         KeyCode::Char('p') => Request::Play,
         KeyCode::Char('n') | KeyCode::Right => Request::Next,

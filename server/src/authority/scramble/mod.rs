@@ -79,7 +79,13 @@ impl Authority {
         let (mut parties, mut singles): (Vec<_>, Vec<_>) = groups.into_iter().partition(is_party);
 
         // The hardest to place go first. The sorts are stable, so a tie keeps the join order.
-        parties.sort_by_key(|party| (party.anchor.is_none(), Reverse(party.size()), Reverse(party.score)));
+        parties.sort_by_key(|party| {
+            (
+                party.anchor.is_none(),
+                Reverse(party.size()),
+                Reverse(party.score),
+            )
+        });
         let sides = parties::place(
             &parties,
             counts(&hands),
@@ -98,17 +104,26 @@ impl Authority {
         scores::close_gaps(&mut hands);
 
         let dealt = hands.iter().enumerate().flat_map(|(to, hand)| {
-            hand.groups.iter().flat_map(move |group| group.members.iter().map(move |slot| (*slot, to)))
+            hand.groups
+                .iter()
+                .flat_map(move |group| group.members.iter().map(move |slot| (*slot, to)))
         });
         let plan = |(slot, to)| {
-            Some(Planned::new(slot, Move::between(&before, self.side_of(slot)?, to), Pick::Dealt, &before))
+            Some(Planned::new(
+                slot,
+                Move::between(&before, self.side_of(slot)?, to),
+                Pick::Dealt,
+                &before,
+            ))
         };
         let planned = dealt.filter_map(plan).collect();
         self.carry_out(planned, TeamReason::Scrambled)
     }
 
     fn side_of(&self, slot: Slot) -> Option<usize> {
-        self.roster.teams().playing_position(&self.record(slot).team)
+        self.roster
+            .teams()
+            .playing_position(&self.record(slot).team)
     }
 
     fn group_of(&self, members: &[Slot]) -> Group {
@@ -117,14 +132,22 @@ impl Authority {
             records().filter(|record| !record.bot).count() as u32,
             records().map(|record| i128::from(record.score)).sum(),
         );
-        Group { members: members.to_vec(), people, score, anchor: None }
+        Group {
+            members: members.to_vec(),
+            people,
+            score,
+            anchor: None,
+        }
     }
 
     /// The sides with only those who cannot move, and everybody else.
     fn gather(&self, before: &[Count]) -> (Vec<Hand>, Vec<Group>) {
         let scale = balance::scales(before);
         let empty = |side: usize| Hand {
-            count: Count { members: 0, ..before[side] },
+            count: Count {
+                members: 0,
+                ..before[side]
+            },
             people: 0,
             score: 0,
             scale: scale(side).into(),
@@ -134,7 +157,9 @@ impl Authority {
         let (mut parties, mut groups) = (IndexMap::<&Label, Vec<Slot>>::default(), Vec::new());
         let mut anchors: HashMap<&Label, usize> = HashMap::default();
         for (slot, record) in self.roster.slots() {
-            let Some(side) = self.side_of(slot) else { continue };
+            let Some(side) = self.side_of(slot) else {
+                continue;
+            };
             match (&record.party, self.can_be_moved(record)) {
                 (Some(party), true) => parties.entry(party).or_default().push(slot),
                 (None, true) => groups.push(self.group_of(&[slot])),
@@ -144,12 +169,10 @@ impl Authority {
                 }
             }
         }
-        groups.extend(
-            parties.iter().map(|(party, members)| Group {
-                anchor: anchors.get(party).copied(),
-                ..self.group_of(members)
-            }),
-        );
+        groups.extend(parties.iter().map(|(party, members)| Group {
+            anchor: anchors.get(party).copied(),
+            ..self.group_of(members)
+        }));
         (hands, groups)
     }
 }

@@ -35,7 +35,10 @@ pub struct Config {
 
 impl Config {
     pub fn load(file: Option<&Path>, sets: &[String]) -> Result<Self, String> {
-        let mut config = Self { has_file: file.is_some(), ..Self::default() };
+        let mut config = Self {
+            has_file: file.is_some(),
+            ..Self::default()
+        };
         if let Some(path) = file {
             let text = console::read_text(path).map_err(|error| error.to_string())?;
             config.file = Figment::from(Layer(path.display().to_string(), Toml::string(&text)));
@@ -45,8 +48,9 @@ impl Config {
             config.set_typed(&variable.as_str().replace("__", "."), &value, &source)?;
         }
         for set in sets {
-            let (name, value) =
-                set.split_once('=').ok_or_else(|| format!("--set takes NAME=VALUE, not {set:?}"))?;
+            let (name, value) = set
+                .split_once('=')
+                .ok_or_else(|| format!("--set takes NAME=VALUE, not {set:?}"))?;
             config.set_typed(name.trim(), value.trim(), "--set")?;
         }
         Ok(config)
@@ -54,7 +58,11 @@ impl Config {
 
     fn set_typed(&mut self, name: &str, text: &str, source: &str) -> Result<(), String> {
         // A version such as 1.10 is no number.
-        let Ok(value) = if name == "game_version" { Ok(Value::from(text)) } else { text.parse::<Value>() };
+        let Ok(value) = if name == "game_version" {
+            Ok(Value::from(text))
+        } else {
+            text.parse::<Value>()
+        };
         self.set(name, value, source)
     }
 
@@ -81,12 +89,23 @@ impl Config {
 
     /// An error names the setting, and where it came from.
     pub fn settings(&self) -> Result<Settings, String> {
-        let settings: Settings = self.layers().extract().map_err(|error| match error.path.join(".") {
-            name if name.is_empty() => {
-                format!("the settings{}: {}", origin(error.metadata.as_ref()), error.kind)
-            }
-            name => format!("setting `{name}`{}: {}", origin(error.metadata.as_ref()), error.kind),
-        })?;
+        let settings: Settings =
+            self.layers()
+                .extract()
+                .map_err(|error| match error.path.join(".") {
+                    name if name.is_empty() => {
+                        format!(
+                            "the settings{}: {}",
+                            origin(error.metadata.as_ref()),
+                            error.kind
+                        )
+                    }
+                    name => format!(
+                        "setting `{name}`{}: {}",
+                        origin(error.metadata.as_ref()),
+                        error.kind
+                    ),
+                })?;
         settings.check().map_err(|error| self.explain(&error))?;
         Ok(settings)
     }
@@ -102,5 +121,7 @@ impl Config {
 }
 
 fn origin(layer: Option<&Metadata>) -> String {
-    layer.map(|layer| format!(" (from {})", layer.name)).unwrap_or_default()
+    layer
+        .map(|layer| format!(" (from {})", layer.name))
+        .unwrap_or_default()
 }

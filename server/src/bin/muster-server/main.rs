@@ -86,10 +86,18 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<(), Exit> {
     match cli {
-        Cli::Serve { common, bind, fresh, json } => {
-            let mut config = Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
+        Cli::Serve {
+            common,
+            bind,
+            fresh,
+            json,
+        } => {
+            let mut config =
+                Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
             if let Some(bind) = bind {
-                config.set("net.bind", bind, "--bind").map_err(Exit::Usage)?;
+                config
+                    .set("net.bind", bind, "--bind")
+                    .map_err(Exit::Usage)?;
             }
             serve::run(config, common.state_dir, fresh, json)
         }
@@ -101,7 +109,10 @@ fn ticket(join: Join, common: &Common) -> Result<(), Exit> {
     let config = Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
     let settings = config.settings().map_err(Exit::Usage)?;
     // Without the server's settings file, its sides are not known here.
-    if let Some(team) = join.team.clone().filter(|team| config.has_file && settings.teams.get(team).is_none())
+    if let Some(team) = join
+        .team
+        .clone()
+        .filter(|team| config.has_file && settings.teams.get(team).is_none())
     {
         return Err(Exit::usage(Refusal::UnknownTeam { team }));
     }
@@ -120,7 +131,8 @@ fn ticket(join: Join, common: &Common) -> Result<(), Exit> {
             "setting `net.bind` has port 0, and no server has recorded the port that it got",
         ));
     }
-    let ticket =
-        Issuer::new(state.private_key().map_err(Exit::failed)?, addr).mint(join).map_err(Exit::usage)?;
+    let ticket = Issuer::new(state.private_key().map_err(Exit::failed)?, addr)
+        .mint(join)
+        .map_err(Exit::usage)?;
     writeln!(std::io::stdout(), "{}", ticket.to_base64()).map_err(Exit::failed)
 }

@@ -28,8 +28,11 @@ pub fn run(config: Config, state_dir: PathBuf, fresh: bool, is_json: bool) -> Re
     let _logging = console::start_logging();
     let is_signalled = console::stop_signal().map_err(Exit::failed)?;
     let tick_length = settings.tick_length();
-    let host =
-        Host::builder(settings).state_dir(state_dir).fresh(fresh).bind().map_err(|error| match error {
+    let host = Host::builder(settings)
+        .state_dir(state_dir)
+        .fresh(fresh)
+        .bind()
+        .map_err(|error| match error {
             HostError::Settings(error) => Exit::Usage(config.explain(&error)),
             error => Exit::failed(error),
         })?;
@@ -37,7 +40,11 @@ pub fn run(config: Config, state_dir: PathBuf, fresh: bool, is_json: bool) -> Re
     let mut output = Output::start(is_json);
     output.write(&json!({ "event": "ready", "addr": host.local_addr() }));
     let mut server = Server {
-        context: Context { host, config, is_json },
+        context: Context {
+            host,
+            config,
+            is_json,
+        },
         output,
         replies: VecDeque::new(),
         is_quitting: false,
@@ -53,7 +60,10 @@ pub fn run(config: Config, state_dir: PathBuf, fresh: bool, is_json: bool) -> Re
             server.quit();
         }
         let now = Instant::now();
-        server.context.host.update(now - std::mem::replace(&mut last_tick, now));
+        server
+            .context
+            .host
+            .update(now - std::mem::replace(&mut last_tick, now));
         server.report();
     }
     server.output.finish();
@@ -68,7 +78,10 @@ impl Server {
     fn obey(&mut self, line: Line) {
         match console::parse::<Command>(line, self.context.is_json) {
             Ok(command) => {
-                let (quits, must_last) = (matches!(command, Command::Quit), command.must_survive_a_crash());
+                let (quits, must_last) = (
+                    matches!(command, Command::Quit),
+                    command.must_survive_a_crash(),
+                );
                 let reply = self.context.run(command);
                 let mark = (must_last && reply.is_ok()).then(|| self.context.host.request_save());
                 self.replies.push_back((reply, mark));
@@ -83,7 +96,11 @@ impl Server {
 
     fn quit(&mut self) {
         if !std::mem::replace(&mut self.is_quitting, true) {
-            let why = if self.output.is_closed() { "standard output is closed" } else { "as asked" };
+            let why = if self.output.is_closed() {
+                "standard output is closed"
+            } else {
+                "as asked"
+            };
             tracing::info!("stopping: {why}");
             self.context.host.shut_down();
         }
@@ -91,12 +108,19 @@ impl Server {
 
     fn report(&mut self) {
         let host = &mut self.context.host;
-        while let Some(is_saved) =
-            self.replies.front().and_then(|(_, mark)| mark.map_or(Some(true), |mark| host.save_outcome(mark)))
+        while let Some(is_saved) = self
+            .replies
+            .front()
+            .and_then(|(_, mark)| mark.map_or(Some(true), |mark| host.save_outcome(mark)))
             && let Some((reply, _)) = self.replies.pop_front()
         {
-            self.output.reply(if is_saved { reply } else { Ok(json!({ "saved": false })) });
+            self.output.reply(if is_saved {
+                reply
+            } else {
+                Ok(json!({ "saved": false }))
+            });
         }
-        self.output.events(std::iter::from_fn(|| host.authority_mut().poll_event()));
+        self.output
+            .events(std::iter::from_fn(|| host.authority_mut().poll_event()));
     }
 }

@@ -71,7 +71,10 @@ impl Server for MusterServer {
         if self.game == Game::Streaming {
             builder = builder.channels(self.game.channels(Vec::new(), Vec::new()));
         }
-        Box::new(MusterClient { connection: builder.connect().expect("it has a ticket"), game: self.game })
+        Box::new(MusterClient {
+            connection: builder.connect().expect("it has a ticket"),
+            game: self.game,
+        })
     }
 
     fn step(&mut self, changes: &[Change]) -> usize {
@@ -80,7 +83,9 @@ impl Server for MusterServer {
         play(self.host.authority_mut(), changes);
         if self.game == Game::Streaming {
             inputs = self.host.receive_messages(game::CHANNEL).len();
-            self.host.broadcast_message(game::CHANNEL, game::STATE).expect("the channel is declared");
+            self.host
+                .broadcast_message(game::CHANNEL, game::STATE)
+                .expect("the channel is declared");
         }
         self.host.send();
         inputs
@@ -105,7 +110,9 @@ impl Client for MusterClient {
         follow(self.connection.mirror_mut());
         if self.game == Game::Streaming && self.connection.mirror().is_synced() {
             states = std::iter::from_fn(|| self.connection.receive_message(game::CHANNEL)).count();
-            self.connection.send_message(game::CHANNEL, game::INPUT).expect("the channel has room");
+            self.connection
+                .send_message(game::CHANNEL, game::INPUT)
+                .expect("the channel has room");
         }
         self.connection.send();
         states

@@ -23,10 +23,14 @@ impl AdapterServer {
     pub fn new(rows: &[Row], game: Game) -> Self {
         let mut channels = game.channels(Vec::new(), Vec::new());
         let channel = MusterChannel::add_to(&mut channels, 0).expect("the id is free");
-        let mut host =
-            RenetHost::new(workload::settings(rows.len()), channel).expect("the settings are valid");
+        let mut host = RenetHost::new(workload::settings(rows.len()), channel)
+            .expect("the settings are valid");
         rows.iter().for_each(|row| row.seat(host.authority_mut()));
-        Self { stock: StockServer::new(rows.len(), channels, game), host, channel }
+        Self {
+            stock: StockServer::new(rows.len(), channels, game),
+            host,
+            channel,
+        }
     }
 }
 
@@ -42,7 +46,10 @@ impl Server for AdapterServer {
     }
 
     fn dial(&self, key: &str, via: SocketAddr) -> Box<dyn Client> {
-        Box::new(AdapterClient { stock: self.stock.dial(key, via), mirror: RenetMirror::new(self.channel) })
+        Box::new(AdapterClient {
+            stock: self.stock.dial(key, via),
+            mirror: RenetMirror::new(self.channel),
+        })
     }
 
     fn step(&mut self, changes: &[Change]) -> usize {

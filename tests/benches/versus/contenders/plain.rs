@@ -37,10 +37,18 @@ impl<Stock> Rows for Plain<Stock> {
 
 impl PlainServer {
     pub fn new(rows: &[Row], game: Game) -> Self {
-        let reliable = game::channel(CHANNEL, SendType::ReliableOrdered { resend_time: RESEND_TIME });
+        let reliable = game::channel(
+            CHANNEL,
+            SendType::ReliableOrdered {
+                resend_time: RESEND_TIME,
+            },
+        );
         Self {
             stock: StockServer::new(rows.len(), game.channels(vec![reliable], Vec::new()), game),
-            rows: rows.iter().map(|row| (row.key.clone(), row.clone())).collect(),
+            rows: rows
+                .iter()
+                .map(|row| (row.key.clone(), row.clone()))
+                .collect(),
         }
     }
 }
@@ -51,7 +59,10 @@ impl Server for PlainServer {
     }
 
     fn dial(&self, key: &str, via: SocketAddr) -> Box<dyn Client> {
-        Box::new(Plain { stock: self.stock.dial(key, via), rows: HashMap::new() })
+        Box::new(Plain {
+            stock: self.stock.dial(key, via),
+            rows: HashMap::new(),
+        })
     }
 
     fn step(&mut self, changes: &[Change]) -> usize {
@@ -63,13 +74,19 @@ impl Server for PlainServer {
             }
             let mut changed = Vec::new();
             for Change { key, action, .. } in changes {
-                self.rows.get_mut(key).expect("the player is seated").apply(*action);
+                self.rows
+                    .get_mut(key)
+                    .expect("the player is seated")
+                    .apply(*action);
                 if !changed.contains(&key) {
                     changed.push(key);
                 }
             }
             if !changed.is_empty() {
-                renet.broadcast_message(CHANNEL, encode(changed.into_iter().map(|key| &self.rows[key])));
+                renet.broadcast_message(
+                    CHANNEL,
+                    encode(changed.into_iter().map(|key| &self.rows[key])),
+                );
             }
         })
     }
@@ -79,16 +96,23 @@ impl Client for Plain<StockClient> {
     fn step(&mut self) -> usize {
         self.stock.step(|renet| {
             while let Some(message) = renet.receive_message(CHANNEL) {
-                self.rows.extend(decode(&message).into_iter().map(|row| (row.key.clone(), row)));
+                self.rows.extend(
+                    decode(&message)
+                        .into_iter()
+                        .map(|row| (row.key.clone(), row)),
+                );
             }
         })
     }
 }
 
 fn encode<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<u8> {
-    bincode::serde::encode_to_vec(rows.collect::<Vec<_>>(), standard()).expect("a vector takes every write")
+    bincode::serde::encode_to_vec(rows.collect::<Vec<_>>(), standard())
+        .expect("a vector takes every write")
 }
 
 fn decode(message: &[u8]) -> Vec<Row> {
-    bincode::serde::decode_from_slice(message, standard()).expect("the server sends rows").0
+    bincode::serde::decode_from_slice(message, standard())
+        .expect("the server sends rows")
+        .0
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use renet::{ClientId, ConnectionConfig, RenetClient, RenetServer};
 use renet_netcode::{
-    ClientAuthentication, ConnectToken, NETCODE_KEY_BYTES, NETCODE_USER_DATA_BYTES, NetcodeClientTransport,
-    NetcodeServerTransport, ServerAuthentication, ServerConfig, generate_random_bytes,
+    ClientAuthentication, ConnectToken, NETCODE_KEY_BYTES, NETCODE_USER_DATA_BYTES,
+    NetcodeClientTransport, NetcodeServerTransport, ServerAuthentication, ServerConfig,
+    generate_random_bytes,
 };
 
 use crate::common::TICK;
@@ -28,7 +29,11 @@ pub struct Backend {
 
 impl Backend {
     /// Opens a server's socket.
-    pub fn listen(seats: usize, channels: ConnectionConfig, game: Game) -> (Self, NetcodeServerTransport) {
+    pub fn listen(
+        seats: usize,
+        channels: ConnectionConfig,
+        game: Game,
+    ) -> (Self, NetcodeServerTransport) {
         let ((socket, addr), private_key) = (loopback_socket(), generate_random_bytes());
         let config = ServerConfig {
             current_time: Duration::ZERO,
@@ -38,7 +43,15 @@ impl Backend {
             authentication: ServerAuthentication::Secure { private_key },
         };
         let transport = NetcodeServerTransport::new(config, socket).expect("the server starts");
-        (Self { addr, channels, game, private_key }, transport)
+        (
+            Self {
+                addr,
+                channels,
+                game,
+                private_key,
+            },
+            transport,
+        )
     }
 
     /// Opens a client's socket, with a token that holds the player's key.
@@ -73,25 +86,42 @@ pub struct StockServer {
 impl StockServer {
     pub fn new(seats: usize, channels: ConnectionConfig, game: Game) -> Self {
         let (backend, transport) = Backend::listen(seats, channels.clone(), game);
-        Self { renet: RenetServer::new(channels), backend, transport }
+        Self {
+            renet: RenetServer::new(channels),
+            backend,
+            transport,
+        }
     }
 
     pub fn dial(&self, key: &str, via: SocketAddr) -> StockClient {
-        let (renet, transport) =
-            (RenetClient::new(self.backend.channels.clone()), self.backend.dial(key, via));
-        StockClient { renet, transport, game: self.backend.game }
+        let (renet, transport) = (
+            RenetClient::new(self.backend.channels.clone()),
+            self.backend.dial(key, via),
+        );
+        StockClient {
+            renet,
+            transport,
+            game: self.backend.game,
+        }
     }
 
     /// The key that a client's token proves.
     pub fn key_of(&self, client: ClientId) -> String {
-        let user_data = self.transport.user_data(client).expect("the client is connected");
-        String::from_utf8_lossy(&user_data).trim_end_matches('\0').into()
+        let user_data = self
+            .transport
+            .user_data(client)
+            .expect("the client is connected");
+        String::from_utf8_lossy(&user_data)
+            .trim_end_matches('\0')
+            .into()
     }
 
     /// A tick with the roster's work in its middle. Gives the number of the game's messages that had come.
     pub fn step(&mut self, roster_work: impl FnOnce(&mut Self)) -> usize {
         self.renet.update(TICK);
-        self.transport.update(TICK, &mut self.renet).expect("the socket works");
+        self.transport
+            .update(TICK, &mut self.renet)
+            .expect("the socket works");
         roster_work(self);
         let inputs = self.backend.game.serve(&mut self.renet);
         self.transport.send_packets(&mut self.renet);
@@ -110,11 +140,15 @@ impl StockClient {
     /// A tick with the roster's work in its middle. Gives the number of the game's messages that had come.
     pub fn step(&mut self, roster_work: impl FnOnce(&mut RenetClient)) -> usize {
         self.renet.update(TICK);
-        self.transport.update(TICK, &mut self.renet).expect("the connection lasts");
+        self.transport
+            .update(TICK, &mut self.renet)
+            .expect("the connection lasts");
         roster_work(&mut self.renet);
         let states = self.game.play(&mut self.renet);
         if self.renet.is_connected() {
-            self.transport.send_packets(&mut self.renet).expect("the connection lasts");
+            self.transport
+                .send_packets(&mut self.renet)
+                .expect("the connection lasts");
         }
         states
     }

@@ -130,7 +130,10 @@ pub enum Command {
 impl Command {
     /// Whether its reply waits until its effect is on disk.
     pub fn must_survive_a_crash(&self) -> bool {
-        matches!(self, Self::Kick { .. } | Self::Ban { .. } | Self::Unban { .. })
+        matches!(
+            self,
+            Self::Kick { .. } | Self::Ban { .. } | Self::Unban { .. }
+        )
     }
 }
 
@@ -181,7 +184,10 @@ pub struct Fields {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, expecting = r#"a subject is a key, {"faction":ID} or {"object":ID}"#)]
+#[serde(
+    untagged,
+    expecting = r#"a subject is a key, {"faction":ID} or {"object":ID}"#
+)]
 pub enum Combatant {
     Player(String),
     Faction { faction: String },
@@ -192,8 +198,12 @@ impl FromStr for Combatant {
     type Err = std::num::ParseIntError;
     fn from_str(word: &str) -> Result<Self, Self::Err> {
         Ok(match word.split_once('=') {
-            Some(("faction", faction)) => Self::Faction { faction: faction.into() },
-            Some(("object", object)) => Self::Object { object: object.parse()? },
+            Some(("faction", faction)) => Self::Faction {
+                faction: faction.into(),
+            },
+            Some(("object", object)) => Self::Object {
+                object: object.parse()?,
+            },
             _ => Self::Player(word.into()),
         })
     }
@@ -209,7 +219,9 @@ fn named<T: DeserializeOwned>(word: &str) -> Result<T, value::Error> {
 
 /// The wire takes a state that it does not know for `none`, which here would hide a typing error.
 fn round(word: &str) -> Result<Round, String> {
-    let known = named(word).ok().filter(|round| *round != Round::None || word == "none");
+    let known = named(word)
+        .ok()
+        .filter(|round| *round != Round::None || word == "none");
     known.ok_or_else(|| format!("a round is `none`, `live` or `over`, not {word:?}"))
 }
 
@@ -218,8 +230,11 @@ fn round_from_json<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Round, 
 }
 
 fn numbers<const N: usize>(word: &str) -> Result<[f32; N], String> {
-    let numbers: Option<Vec<f32>> =
-        word.trim_matches(['[', ']']).split(',').map(|number| number.trim().parse().ok()).collect();
+    let numbers: Option<Vec<f32>> = word
+        .trim_matches(['[', ']'])
+        .split(',')
+        .map(|number| number.trim().parse().ok())
+        .collect();
     numbers
         .and_then(|numbers| numbers.try_into().ok())
         .ok_or_else(|| format!("it takes {N} numbers with commas between"))

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use muster_server::{
-    Audience, Authority, BalanceMove, Gate, Host, Join, Label, ObjectId, Pose, Quat, Rebalance, Refusal,
-    RequestId, Subject, Tick, Value,
+    Audience, Authority, BalanceMove, Gate, Host, Join, Label, ObjectId, Pose, Quat, Rebalance,
+    Refusal, RequestId, Subject, Tick, Value,
 };
 use muster_shared::console::{self, Failure, Reply};
 use serde_json::{Value as Json, json};
@@ -23,9 +23,22 @@ impl Context {
         let game = self.host.authority_mut();
         match command {
             Command::Status => return Ok(self.status()),
-            Command::Ticket(who) => return Ok(json!({ "ticket": self.host.ticket(who)?.to_base64() })),
-            Command::Join { key, name, party, team, bot } => {
-                let join = Join::from(Who { key, name, party, team });
+            Command::Ticket(who) => {
+                return Ok(json!({ "ticket": self.host.ticket(who)?.to_base64() }));
+            }
+            Command::Join {
+                key,
+                name,
+                party,
+                team,
+                bot,
+            } => {
+                let join = Join::from(Who {
+                    key,
+                    name,
+                    party,
+                    team,
+                });
                 game.join(if bot { join.bot() } else { join })?;
             }
             Command::Disconnect { key } => game.note_disconnected(&key)?,
@@ -34,25 +47,32 @@ impl Context {
             Command::Ban { key, reason } => game.ban(&key, &reason.unwrap_or_default())?,
             Command::Unban { key, reason: _ } => drop(game.unban(&key)),
             Command::Bans => {
-                let bans: Vec<_> =
-                    game.bans().map(|(key, reason)| json!({ "key": key, "reason": reason })).collect();
+                let bans: Vec<_> = game
+                    .bans()
+                    .map(|(key, reason)| json!({ "key": key, "reason": reason }))
+                    .collect();
                 return Ok(json!({ "bans": bans }));
             }
-            Command::Reserve { key, seconds } => {
-                game.reserve(&key, Duration::try_from_secs_f64(seconds).map_err(Failure::bad_command)?)?
-            }
+            Command::Reserve { key, seconds } => game.reserve(
+                &key,
+                Duration::try_from_secs_f64(seconds).map_err(Failure::bad_command)?,
+            )?,
             Command::Set(fields) => set(game, fields)?,
             Command::Despawn { key: Some(key) } => game.despawn(&key)?,
             Command::Despawn { key: None } => game.despawn_all(),
             Command::ResetCounters { key: Some(key) } => game.reset_counters(&key)?,
             Command::ResetCounters { key: None } => game.reset_all_counters(),
-            Command::Answer { id, refusal } => {
-                game.answer(RequestId(id), refusal.map(Refusal::because).map_or(Ok(()), Err))?
-            }
+            Command::Answer { id, refusal } => game.answer(
+                RequestId(id),
+                refusal.map(Refusal::because).map_or(Ok(()), Err),
+            )?,
             Command::Configure { name, value } => self.configure(&name, value)?,
-            Command::Meta { key, field, value, audience } => {
-                set_meta(game, key.as_deref(), &field, meta_value(value)?, audience)?
-            }
+            Command::Meta {
+                key,
+                field,
+                value,
+                audience,
+            } => set_meta(game, key.as_deref(), &field, meta_value(value)?, audience)?,
             Command::ForceTeam { key, team } => game.force_team(&key, &team)?,
             Command::ForceParty { party, team } => {
                 return Ok(json!({ "members": game.force_party(&party, &team)? }));
@@ -66,19 +86,27 @@ impl Context {
             Command::Rebalance => return Ok(report(&game.rebalance(game.tick()))),
             Command::Scramble => return Ok(json!({ "moves": moves(&game.scramble()) })),
             Command::Round { state } => return Ok(report(&game.set_round(state))),
-            Command::CanDamage { attacker, victim, melee } => {
+            Command::CanDamage {
+                attacker,
+                victim,
+                melee,
+            } => {
                 let gate = if melee { Gate::Melee } else { Gate::Weapon };
                 return Ok(
                     json!({ "allowed": game.allows(gate, subject(game, &attacker)?, subject(game, &victim)?, &()) }),
                 );
             }
-            Command::Pose { key, position, rotation } => {
-                game.set_pose(&key, Pose::new(position.into(), Quat::from_array(rotation)))?
-            }
+            Command::Pose {
+                key,
+                position,
+                rotation,
+            } => game.set_pose(&key, Pose::new(position.into(), Quat::from_array(rotation)))?,
             Command::Watching { key } => {
                 require_player(game, &key)?;
-                let (watchers, watchable): (Vec<_>, Vec<_>) =
-                    (game.watchers_of(&key).collect(), game.watchable(&key).collect());
+                let (watchers, watchable): (Vec<_>, Vec<_>) = (
+                    game.watchers_of(&key).collect(),
+                    game.watchable(&key).collect(),
+                );
                 return Ok(
                     json!({ "target": game.target_of(&key), "watchers": watchers, "watchable": watchable }),
                 );
@@ -96,9 +124,14 @@ impl Context {
     fn status(&self) -> Json {
         let (game, roster) = (self.host.authority(), self.host.roster());
         if !self.is_json {
-            let time_until =
-                |tick: Tick| game.settings().tick_length().mul_f64(tick.since(game.tick()) as f64);
-            let table = console::roster_table(roster, time_until, |record| self.host.link_stats(&record.key));
+            let time_until = |tick: Tick| {
+                game.settings()
+                    .tick_length()
+                    .mul_f64(tick.since(game.tick()) as f64)
+            };
+            let table = console::roster_table(roster, time_until, |record| {
+                self.host.link_stats(&record.key)
+            });
             let round = json!(roster.round());
             let summary = format!(
                 "tick {}, round {}, {} seated",
@@ -130,27 +163,45 @@ impl Context {
             // `spawns` may have switched points since the settings were read.
             wanted.spawn.points = game.settings().spawn.points.clone();
         }
-        game.configure(|settings| *settings = wanted).map_err(|error| refuse(error.to_string()))?;
+        game.configure(|settings| *settings = wanted)
+            .map_err(|error| refuse(error.to_string()))?;
         self.config = config;
         Ok(())
     }
 }
 
 fn require_player(game: &Authority, key: &str) -> Result<(), Refusal> {
-    game.roster().get(key).map(drop).ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
+    game.roster()
+        .get(key)
+        .map(drop)
+        .ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
 }
 
 /// What can be refused is checked or done first, so that a refused command changes nothing.
 fn set(game: &mut Authority, fields: Fields) -> Result<(), Refusal> {
-    let Fields { key, name, class, character, party, alive, score } = fields;
+    let Fields {
+        key,
+        name,
+        class,
+        character,
+        party,
+        alive,
+        score,
+    } = fields;
     require_player(game, &key)?;
-    for label in [&class, &character, &party].into_iter().flatten().filter(|label| !label.is_empty()) {
+    for label in [&class, &character, &party]
+        .into_iter()
+        .flatten()
+        .filter(|label| !label.is_empty())
+    {
         Label::new(label)?;
     }
     alive.map_or(Ok(()), |alive| game.set_alive(&key, alive))?;
     name.map_or(Ok(()), |name| game.set_name(&key, &name))?;
     class.map_or(Ok(()), |class| game.set_class(&key, class.as_str()))?;
-    character.map_or(Ok(()), |character| game.set_character(&key, character.as_str()))?;
+    character.map_or(Ok(()), |character| {
+        game.set_character(&key, character.as_str())
+    })?;
     party.map_or(Ok(()), |party| game.set_party(&key, party.as_str()))?;
     score.map_or(Ok(()), |score| game.set_score(&key, score))
 }
@@ -165,7 +216,9 @@ fn meta_value(value: Json) -> Result<Option<Value>, Failure> {
         other => serde_json::from_value(other).ok().map(Value::Bytes),
     };
     value.map(Some).ok_or_else(|| {
-        Failure::bad_command("A value is a boolean, a 64-bit number, text, an array of bytes, or null.")
+        Failure::bad_command(
+            "A value is a boolean, a 64-bit number, text, an array of bytes, or null.",
+        )
     })
 }
 

@@ -54,20 +54,48 @@ pub fn register(app: &mut App) {
         .add_observer(index_player);
 }
 
-fn index_player(added: On<Add, Identity>, identities: Query<&Identity>, mut players: ResMut<Players>) {
-    let identity = identities.get(added.entity).expect("it has just been added");
+fn index_player(
+    added: On<Add, Identity>,
+    identities: Query<&Identity>,
+    mut players: ResMut<Players>,
+) {
+    let identity = identities
+        .get(added.entity)
+        .expect("it has just been added");
     players.0.insert(identity.key.clone(), added.entity);
 }
 
 pub fn spawn(world: &mut World, row: &Row) {
-    let Row { key, name, peer, team, class, character, alive, joined_tick, spawns, deaths, score, meta } =
-        row.clone();
+    let Row {
+        key,
+        name,
+        peer,
+        team,
+        class,
+        character,
+        alive,
+        joined_tick,
+        spawns,
+        deaths,
+        score,
+        meta,
+    } = row.clone();
     world.spawn((
         Replicated,
-        Identity { key, name, peer, joined_tick, country: meta["country"].clone() },
+        Identity {
+            key,
+            name,
+            peer,
+            joined_tick,
+            country: meta["country"].clone(),
+        },
         Team(team),
         Loadout { class, character },
-        Life { alive, spawns, deaths },
+        Life {
+            alive,
+            spawns,
+            deaths,
+        },
         Score(score),
         Ping(row.ping() as u16),
     ));
@@ -84,10 +112,14 @@ pub fn apply(world: &mut World, change: &Change) {
     let player = &mut world.entity_mut(world.resource::<Players>().0[&change.key]);
     match change.action {
         Action::Ping(new) => edit(player, |Ping(ping)| *ping = new as u16),
-        Action::Die => edit(player, |life: &mut Life| (life.alive, life.deaths) = (false, life.deaths + 1)),
+        Action::Die => edit(player, |life: &mut Life| {
+            (life.alive, life.deaths) = (false, life.deaths + 1)
+        }),
         Action::Score => edit(player, |Score(score)| *score += 1),
         Action::Respawn { class } => {
-            edit(player, |life: &mut Life| (life.alive, life.spawns) = (true, life.spawns + 1));
+            edit(player, |life: &mut Life| {
+                (life.alive, life.spawns) = (true, life.spawns + 1)
+            });
             if let Some(class) = class {
                 edit(player, |loadout: &mut Loadout| loadout.class = class.into());
             }
@@ -101,8 +133,11 @@ pub fn row_count(world: &World) -> usize {
 
 pub fn row(world: &World, key: &str) -> Option<Row> {
     let player = world.entity(*world.resource::<Players>().0.get(key)?);
-    let (identity, loadout, life) =
-        (player.get::<Identity>()?, player.get::<Loadout>()?, player.get::<Life>()?);
+    let (identity, loadout, life) = (
+        player.get::<Identity>()?,
+        player.get::<Loadout>()?,
+        player.get::<Life>()?,
+    );
     let ping = Datum::Int(player.get::<Ping>()?.0.into());
     Some(Row {
         key: identity.key.clone(),
@@ -116,6 +151,10 @@ pub fn row(world: &World, key: &str) -> Option<Row> {
         spawns: life.spawns,
         deaths: life.deaths,
         score: player.get::<Score>()?.0,
-        meta: [("ping".into(), ping), ("country".into(), identity.country.clone())].into(),
+        meta: [
+            ("ping".into(), ping),
+            ("country".into(), identity.country.clone()),
+        ]
+        .into(),
     })
 }

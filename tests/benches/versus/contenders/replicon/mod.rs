@@ -9,7 +9,8 @@ use bevy_ecs::schedule::{Schedules, SingleThreadedExecutor};
 use bevy_replicon::prelude::*;
 use bevy_replicon_renet::netcode::{NetcodeClientTransport, NetcodeServerTransport};
 use bevy_replicon_renet::{
-    RenetChannelsExt, RenetClient, RenetServer, RepliconRenetClientPlugin, RepliconRenetServerPlugin,
+    RenetChannelsExt, RenetClient, RenetServer, RepliconRenetClientPlugin,
+    RepliconRenetServerPlugin,
 };
 use bevy_state::app::StatesPlugin;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
@@ -42,7 +43,8 @@ impl<Setup> Rows for Replicon<Setup> {
 /// An app with one end's plugins only, so that it pays for none of the other's systems.
 fn app(add_plugins: impl FnOnce(&mut App) -> &mut App) -> App {
     let mut app = App::new();
-    app.add_plugins((TimePlugin, StatesPlugin)).insert_resource(TimeUpdateStrategy::ManualDuration(TICK));
+    app.add_plugins((TimePlugin, StatesPlugin))
+        .insert_resource(TimeUpdateStrategy::ManualDuration(TICK));
     components::register(add_plugins(&mut app));
     app.finish();
     // The thread's CPU clock must see all of the work, whichever of Bevy's features are on.
@@ -56,15 +58,22 @@ impl RepliconServer {
     pub fn new(rows: &[Row], game: Game) -> Self {
         // By default it replicates on Bevy's fixed step, which is not this tick.
         let plugins = RepliconPlugins.set(ServerPlugin::new(PostUpdate));
-        let plugins = plugins.disable::<ClientPlugin>().disable::<ClientMessagePlugin>();
+        let plugins = plugins
+            .disable::<ClientPlugin>()
+            .disable::<ClientMessagePlugin>();
         let mut app = app(|app| app.add_plugins((plugins, RepliconRenetServerPlugin)));
-        rows.iter().for_each(|row| components::spawn(app.world_mut(), row));
+        rows.iter()
+            .for_each(|row| components::spawn(app.world_mut(), row));
 
         let own = app.world().resource::<RepliconChannels>();
         let channels = game.channels(own.server_configs(), own.client_configs());
         let (backend, transport) = Backend::listen(rows.len(), channels.clone(), game);
-        app.insert_resource(RenetServer::new(channels)).insert_resource(NetcodeServerTransport(transport));
-        Self { app, setup: backend }
+        app.insert_resource(RenetServer::new(channels))
+            .insert_resource(NetcodeServerTransport(transport));
+        Self {
+            app,
+            setup: backend,
+        }
     }
 }
 
@@ -74,17 +83,28 @@ impl Server for RepliconServer {
     }
 
     fn dial(&self, key: &str, via: SocketAddr) -> Box<dyn Client> {
-        let plugins = RepliconPlugins.build().disable::<ServerPlugin>().disable::<ServerMessagePlugin>();
+        let plugins = RepliconPlugins
+            .build()
+            .disable::<ServerPlugin>()
+            .disable::<ServerMessagePlugin>();
         let mut app = app(|app| app.add_plugins((plugins, RepliconRenetClientPlugin)));
         app.insert_resource(RenetClient::new(self.setup.channels.clone()))
             .insert_resource(NetcodeClientTransport(self.setup.dial(key, via)));
-        Box::new(Replicon { app, setup: self.setup.game })
+        Box::new(Replicon {
+            app,
+            setup: self.setup.game,
+        })
     }
 
     fn step(&mut self, changes: &[Change]) -> usize {
         let world = self.app.world_mut();
-        changes.iter().for_each(|change| components::apply(world, change));
-        let inputs = self.setup.game.serve(&mut world.resource_mut::<RenetServer>());
+        changes
+            .iter()
+            .for_each(|change| components::apply(world, change));
+        let inputs = self
+            .setup
+            .game
+            .serve(&mut world.resource_mut::<RenetServer>());
         self.app.update();
         inputs
     }
@@ -92,7 +112,9 @@ impl Server for RepliconServer {
 
 impl Client for RepliconClient {
     fn step(&mut self) -> usize {
-        let states = self.setup.play(&mut self.app.world_mut().resource_mut::<RenetClient>());
+        let states = self
+            .setup
+            .play(&mut self.app.world_mut().resource_mut::<RenetClient>());
         self.app.update();
         states
     }
