@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use muster_shared::link::Link;
-use muster_shared::wire::{
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::wire::{
     self, Control, Decoder, Downstream, Malformed, PROTOCOL_VERSION, Upstream,
 };
 use muster_shared::{Refusal, Ticket, limits};

@@ -25,7 +25,7 @@ mod local;
 mod mirror;
 mod renet_mirror;
 
-pub use muster_shared::model::*;
+pub use muster_shared::exports::*;
 pub use renet;
 
 pub use crate::connection::{ConnectError, Connection, ConnectionBuilder, ResumeStore};

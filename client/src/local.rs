@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use muster_shared::protocol::link::Pipe;
 use muster_shared::{LocalLink, Refusal, Roster};
 
 use crate::{Follower, Mirror};
@@ -11,15 +12,16 @@ use crate::{Follower, Mirror};
 #[derive(Debug)]
 pub struct LocalClient {
     follower: Follower,
-    link: LocalLink,
+    pipe: Pipe,
 }
 
 impl LocalClient {
     /// A client on the link that the server's `admit_local` gave.
     pub fn new(link: LocalLink) -> Self {
-        let mut follower = Follower::new(link.game_version());
+        let (pipe, game_version) = Pipe::accept(link);
+        let mut follower = Follower::new(&game_version);
         follower.open();
-        Self { follower, link }
+        Self { follower, pipe }
     }
 
     /// The roster.
@@ -47,7 +49,7 @@ impl LocalClient {
     pub fn receive(&mut self, dt: Duration) {
         self.follower.advance(dt);
         let is_gone = loop {
-            match self.link.try_recv() {
+            match self.pipe.try_recv() {
                 Ok(packet) => self.follower.receive(&packet),
                 Err(error) => break error.is_disconnected(),
             }
@@ -65,6 +67,6 @@ impl LocalClient {
     /// Sends requests.
     pub fn send(&mut self) {
         // Silence ends nothing here: the server may only be paused.
-        self.follower.transmit(|packet| self.link.send(packet));
+        self.follower.transmit(|packet| self.pipe.send(packet));
     }
 }

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use muster_shared::net::{Network, Udp};
-use muster_shared::{Key, Label, PROTOCOL_ID, PeerId, Refusal, TeamId, Ticket, limits, wire};
+use muster_shared::protocol::wire;
+use muster_shared::udp::ticket::{self, PROTOCOL_ID};
+use muster_shared::udp::{Network, Udp};
+use muster_shared::{Key, Label, PeerId, Refusal, TeamId, Ticket, limits};
 use renetcode::{ConnectToken, NETCODE_USER_DATA_BYTES};
 use serde::{Deserialize, Serialize};
 
@@ -190,10 +192,7 @@ impl Issuer {
             Some(&user_data),
             &self.key.0,
         );
-        token
-            .map_err(Refusal::invalid)?
-            .try_into()
-            .map_err(Refusal::invalid)
+        ticket::from_token(token.map_err(Refusal::invalid)?).map_err(Refusal::invalid)
     }
 
     pub(crate) fn key(&self) -> &PrivateKey {

@@ -31,13 +31,14 @@ mod host;
 mod issuer;
 mod join;
 mod names;
+mod rate;
 mod renet_host;
 mod replicator;
 mod settings;
 mod state_dir;
 
-pub use muster_shared::model::*;
-pub use muster_shared::stored::StoredError;
+pub use muster_shared::exports::*;
+pub use muster_shared::protocol::stored::StoredError;
 pub use renet;
 
 pub use crate::authority::{

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_shared::net::{Network, Udp};
+use muster_shared::udp::{Network, Udp};
 use muster_shared::{LinkStats, LocalLink, MusterChannel, PeerId, Roster};
 use renet::{Bytes, ClientId, RenetServer};
 

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
-use muster_shared::stored;
+use muster_shared::udp::files;
 
 use crate::{PrivateKey, Storage};
 
@@ -30,7 +30,7 @@ impl StateDir {
         builder
             .recursive(true)
             .create(&path)
-            .map_err(|error| stored::at(&path, error))?;
+            .map_err(|error| files::at(&path, error))?;
         Ok(Self(path))
     }
 
@@ -40,7 +40,7 @@ impl StateDir {
             return Ok(key);
         }
         let key = PrivateKey::generate();
-        match stored::write_new(
+        match files::write_new(
             &self.0.join(KEY_FILE),
             format!("{}\n", key.to_base64()).as_bytes(),
         ) {
@@ -64,7 +64,7 @@ impl StateDir {
         if self.seats_path().exists() && !path.exists() {
             let problem =
                 "it is missing, and the saved seats need it: put it back, or start a fresh match";
-            return Err(stored::at(
+            return Err(files::at(
                 &path,
                 io::Error::new(io::ErrorKind::NotFound, problem),
             ));
@@ -73,7 +73,7 @@ impl StateDir {
     }
 
     pub(crate) fn record_addr(&self, addr: SocketAddr) -> io::Result<()> {
-        stored::write(&self.0.join(ADDRESS_FILE), format!("{addr}\n").as_bytes())
+        files::write(&self.0.join(ADDRESS_FILE), format!("{addr}\n").as_bytes())
     }
 
     pub(crate) fn seats_path(&self) -> PathBuf {
@@ -83,9 +83,9 @@ impl StateDir {
     fn read_line<T: std::str::FromStr<Err: ToString>>(&self, name: &str) -> io::Result<Option<T>> {
         let path = self.0.join(name);
         let parsed =
-            stored::read(&path)?.map(|bytes| String::from_utf8_lossy(&bytes).trim().parse::<T>());
+            files::read(&path)?.map(|bytes| String::from_utf8_lossy(&bytes).trim().parse::<T>());
         parsed.transpose().map_err(|error| {
-            stored::at(
+            files::at(
                 &path,
                 io::Error::new(io::ErrorKind::InvalidData, error.to_string()),
             )
@@ -98,13 +98,13 @@ impl StateDir {
         // Opened for reading where it exists, so that a read-only disk does not stop the match.
         let lock = File::open(&path)
             .or_else(|_| File::create(&path))
-            .map_err(|error| stored::at(&path, error))?;
+            .map_err(|error| files::at(&path, error))?;
         lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => stored::at(
+            TryLockError::WouldBlock => files::at(
                 &self.0,
                 io::Error::other("another server is using this state directory"),
             ),
-            TryLockError::Error(error) => stored::at(&path, error),
+            TryLockError::Error(error) => files::at(&path, error),
         })?;
         remove_unfinished(&self.0);
 
@@ -116,7 +116,7 @@ impl StateDir {
         let write = move || {
             to_write
                 .iter()
-                .try_for_each(|bytes| written.send(stored::write(&seats, &bytes)))
+                .try_for_each(|bytes| written.send(files::write(&seats, &bytes)))
                 .unwrap_or(())
         };
         thread::Builder::new()
@@ -142,7 +142,7 @@ fn remove_unfinished(directory: &Path) {
         if entry
             .file_name()
             .to_string_lossy()
-            .starts_with(stored::UNFINISHED_PREFIX)
+            .starts_with(files::UNFINISHED_PREFIX)
             && age.is_some_and(|age| age.as_secs() > 60)
         {
             let _ = fs::remove_file(entry.path());
@@ -159,7 +159,7 @@ pub(crate) struct DiskStorage {
 
 impl Storage for DiskStorage {
     fn load(&mut self) -> io::Result<Option<Vec<u8>>> {
-        stored::read(&self.path)
+        files::read(&self.path)
     }
 
     fn begin_save(&mut self, bytes: Vec<u8>) {

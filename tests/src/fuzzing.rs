@@ -11,10 +11,12 @@ use muster_server::{
     Audience, Authority, Host, Join, ObjectId, PeerId, Replicator, Request, Round, Settings, Tick,
     Ticket,
 };
-use muster_shared::link::Link;
-use muster_shared::net::Network;
-use muster_shared::stored::Format;
-use muster_shared::wire::{self, Control, Edits, FrameEncoder, PROTOCOL_VERSION, Upstream, View};
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::stored::Format;
+use muster_shared::protocol::wire::{
+    self, Control, Edits, FrameEncoder, PROTOCOL_VERSION, Upstream, View,
+};
+use muster_shared::udp::Network;
 use muster_shared::{Change, Field, RequestId, Slot, TeamId, TeamReason};
 
 use crate::{Harness, MemoryStorage, Net, RawClient};
@@ -238,7 +240,11 @@ fn message_seeds() -> Vec<Vec<u8>> {
     private.meta(Slot(0), ammo.0, Some(ammo.1));
     let changes = [
         Change::Team(Slot(0), TeamId::spectator(), TeamReason::Forced),
-        Change::Drop(Slot(1), Tick(9), true),
+        Change::Drop {
+            slot: Slot(1),
+            until: Tick(9),
+            was_alive: true,
+        },
         Change::Round(Round::Live),
     ];
     let view = Control::View(View {

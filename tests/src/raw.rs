@@ -3,8 +3,8 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use muster_shared::net::datagram::{self, DATAGRAM_BYTES, Datagram};
-use muster_shared::net::{Network, Socket};
+use muster_shared::udp::datagram::{self, DATAGRAM_BYTES, Datagram};
+use muster_shared::udp::{Network, Socket, ticket};
 use renetcode::{ClientAuthentication, NetcodeClient};
 
 use crate::Harness;
@@ -19,7 +19,7 @@ pub struct RawClient {
 impl RawClient {
     /// Has not sent anything yet.
     pub fn new(game: &mut Harness, key: &str) -> Self {
-        let connect_token = game.host().ticket(key).expect("a valid key").into_token();
+        let connect_token = ticket::into_token(game.host().ticket(key).expect("a valid key"));
         let netcode = NetcodeClient::new(
             Duration::ZERO,
             ClientAuthentication::Secure { connect_token },

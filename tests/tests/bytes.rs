@@ -240,7 +240,8 @@ fn a_small_frame_shares_the_datagram_of_the_games_own_message() {
 #[test]
 fn a_whole_snapshot_of_64_players_is_under_2600_bytes_too() {
     let game = host_with(Script::new(SEED, 64).rows(), None);
-    let bytes = muster_shared::wire::snapshot(game.roster(), Default::default()).len() as u64;
+    let bytes =
+        muster_shared::protocol::wire::snapshot(game.roster(), Default::default()).len() as u64;
     assert_meets(2_600, bytes);
     assert_eq!(bytes, 2_573);
 }

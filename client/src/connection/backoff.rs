@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_shared::net::Network;
+use muster_shared::udp::Network;
 
 const FIRST: Duration = Duration::from_millis(150);
 /// Short, because a player is waiting, and a request costs the server little.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_shared::net::{GameChannels, Network, Udp};
+use muster_shared::udp::{GameChannels, Network, Udp};
 use muster_shared::{ChannelError, Refusal, Ticket};
 use renet::ConnectionConfig;
 use thiserror::Error;

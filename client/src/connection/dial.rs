@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use muster_shared::link::is_link_packet;
-use muster_shared::net::datagram::{self, Bundle, DATAGRAM_BYTES, Datagram, Notice, Tag};
-use muster_shared::net::{GameChannels, Network, Socket};
-use muster_shared::wire::Malformed;
+use muster_shared::protocol::link::is_link_packet;
+use muster_shared::protocol::wire::Malformed;
+use muster_shared::udp::datagram::{self, Bundle, DATAGRAM_BYTES, Datagram, Notice, Tag};
+use muster_shared::udp::{GameChannels, Network, Socket};
 use muster_shared::{Refusal, Ticket, limits};
 use renet::ConnectionConfig;
 use renetcode::{ClientAuthentication, NetcodeClient};
@@ -45,7 +45,7 @@ pub(super) struct Dial {
 impl Dial {
     pub fn new(socket: Box<dyn Socket>, ticket: Ticket, resumes: bool) -> Self {
         let server = ticket.server_addr();
-        let mut connect_token = ticket.into_token();
+        let mut connect_token = muster_shared::udp::ticket::into_token(ticket);
         (
             connect_token.timeout_seconds,
             connect_token.create_timestamp,

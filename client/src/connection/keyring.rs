@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use muster_shared::Ticket;
-use muster_shared::net::guest::Identity;
-use muster_shared::stored::{self, Format, StoredError};
-use muster_shared::wire::{self, Terms};
+use muster_shared::protocol::stored::{Format, StoredError};
+use muster_shared::protocol::wire::{self, Terms};
+use muster_shared::udp::files;
+use muster_shared::udp::guest::Identity;
 use serde::{Deserialize, Serialize};
 
 const FORMAT: Format = Format {
@@ -30,17 +31,17 @@ pub(super) struct ResumeFile(pub PathBuf);
 
 impl ResumeStore for ResumeFile {
     fn load(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let bytes = stored::read(&self.0)?;
+        let bytes = files::read(&self.0)?;
         // Checked here too, where the error can name the file.
         bytes
             .iter()
             .try_for_each(|bytes| Contents::open(bytes).map(drop))
-            .map_err(|error| stored::at(&self.0, error))?;
+            .map_err(|error| files::at(&self.0, error))?;
         Ok(bytes)
     }
 
     fn save(&mut self, bytes: &[u8]) -> io::Result<()> {
-        stored::write(&self.0, bytes)
+        files::write(&self.0, bytes)
     }
 }
 

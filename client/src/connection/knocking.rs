@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use muster_shared::net::datagram::{self, DATAGRAM_BYTES, Datagram, Notice};
-use muster_shared::net::guest::{Identity, Knock};
-use muster_shared::net::{Network, Socket};
+use muster_shared::udp::datagram::{self, DATAGRAM_BYTES, Datagram, Notice};
+use muster_shared::udp::guest::{Identity, Knock};
+use muster_shared::udp::{Network, Socket};
 use muster_shared::{Refusal, Ticket};
 
 use super::backoff::Backoff;

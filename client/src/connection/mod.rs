@@ -11,7 +11,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_shared::net::{GameChannels, Network, Socket};
+use muster_shared::udp::{GameChannels, Network, Socket};
 use muster_shared::{ChannelError, Refusal, Roster, Ticket};
 use renet::{Bytes, ConnectionConfig};
 

@@ -7,10 +7,10 @@ mod updates;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use muster_shared::wire::Terms;
+use muster_shared::protocol::wire::Terms;
 use muster_shared::{
-    Event, EventQueue, Key, LinkStats, Pose, Record, Refusal, Request, RequestId, Roster, Tick,
-    limits,
+    Event, EventQueue, Key, LinkStats, Pose, Record, Refusal, Request, RequestId, Roster,
+    RosterStore, Tick, limits,
 };
 
 use self::camera::Camera;
@@ -18,6 +18,7 @@ use self::clock::Clock;
 
 /// How far a mirror can be trusted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum State {
     /// It is not whole yet.
     #[default]
@@ -30,10 +31,22 @@ pub enum State {
     Closed(Refusal),
 }
 
+impl State {
+    /// A stable name for scripts, such as `synced`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Connecting => "connecting",
+            Self::Synced => "synced",
+            Self::Reconnecting => "reconnecting",
+            Self::Closed(_) => "closed",
+        }
+    }
+}
+
 /// A read-only copy of the server's roster, with the same queries and events.
 #[derive(Debug, Default)]
 pub struct Mirror {
-    roster: Roster,
+    roster: RosterStore,
     state: State,
     events: EventQueue,
     clock: Clock,

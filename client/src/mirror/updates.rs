@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use muster_shared::wire::{Aside, Malformed, Private, View};
-use muster_shared::{Audience, Change, Edit, Event, Record, Roster, Slot, TeamId, Tick};
+use muster_shared::protocol::wire::{Aside, Malformed, Private, View};
+use muster_shared::{Audience, Change, Edit, Event, Record, RosterStore, Slot, TeamId, Tick};
 
 use super::clock::Clock;
 use super::{Mirror, State};
@@ -12,7 +12,7 @@ impl Mirror {
     pub(crate) fn apply_snapshot(
         &mut self,
         tick: Tick,
-        mut roster: Roster,
+        mut roster: RosterStore,
         private: Private,
     ) -> Result<(), Malformed> {
         apply_edits(&mut roster, last_of_each(private.edits), |_| {})?;
@@ -141,7 +141,7 @@ fn last_of_each(edits: impl IntoIterator<Item = (Slot, Edit)>) -> Vec<(Slot, Edi
 
 /// One event for each record.
 fn apply_edits(
-    roster: &mut Roster,
+    roster: &mut RosterStore,
     mut edits: Vec<(Slot, Edit)>,
     mut report: impl FnMut(Event),
 ) -> Result<(), Malformed> {

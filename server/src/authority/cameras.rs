@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use muster_shared::wire::View;
+use muster_shared::protocol::wire::View;
 use muster_shared::{Event, Key, Pose, Refusal, Slot};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_shared::{HashMap, Label, Roster, Slot, TeamSet, Tick};
+use muster_shared::{HashMap, Label, RosterStore, Slot, TeamSet, Tick};
 
 use super::seats::{Order, Seats};
 
@@ -42,16 +42,22 @@ impl Census {
     }
 
     /// Counts a slot's record, if it has one. Gives the playing side on which it is alive.
-    pub fn add(&mut self, roster: &Roster, seats: &Seats, slot: Slot) -> Option<usize> {
+    pub fn add(&mut self, roster: &RosterStore, seats: &Seats, slot: Slot) -> Option<usize> {
         self.count(roster, seats, slot, true)
     }
 
     /// Undoes [`Self::add`].
-    pub fn remove(&mut self, roster: &Roster, seats: &Seats, slot: Slot) -> Option<usize> {
+    pub fn remove(&mut self, roster: &RosterStore, seats: &Seats, slot: Slot) -> Option<usize> {
         self.count(roster, seats, slot, false)
     }
 
-    fn count(&mut self, roster: &Roster, seats: &Seats, slot: Slot, adding: bool) -> Option<usize> {
+    fn count(
+        &mut self,
+        roster: &RosterStore,
+        seats: &Seats,
+        slot: Slot,
+        adding: bool,
+    ) -> Option<usize> {
         let (record, seat) = (roster.at(slot)?, &seats[slot]);
         let step = |count: &mut u32| *count = if adding { *count + 1 } else { *count - 1 };
         let occupancy = if seat.kept.is_spectator_seat {

@@ -8,6 +8,7 @@ use super::Authority;
 
 /// A kind of hit, each with its own chain of handlers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Gate {
     /// Damage from a weapon.
     Weapon,

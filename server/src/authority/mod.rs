@@ -22,7 +22,9 @@ mod teams;
 use std::fmt;
 
 use crossbeam_channel::Receiver;
-use muster_shared::{Change, Edit, Event, IndexMap, Key, Record, Refusal, Roster, Slot, Tick};
+use muster_shared::{
+    Change, Edit, Event, IndexMap, Key, Record, Refusal, Roster, RosterStore, Slot, Tick,
+};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -44,7 +46,7 @@ const SOUND: &str = "the authority makes only changes that fit its roster";
 /// setting what is already set.
 pub struct Authority {
     settings: Settings,
-    roster: Roster,
+    roster: RosterStore,
     tick: Tick,
     rng: Pcg64Mcg,
     seats: seats::Seats,
@@ -70,7 +72,7 @@ impl Authority {
     pub fn new(settings: Settings) -> Result<Self, SettingsError> {
         settings.check()?;
         Ok(Self {
-            roster: Roster::new(settings.teams.clone()),
+            roster: RosterStore::new(settings.teams.clone()),
             tick: Tick(0),
             rng: Pcg64Mcg::seed_from_u64(settings.seed.unwrap_or(0)),
             seats: seats::Seats::default(),
@@ -141,6 +143,10 @@ impl Authority {
     pub fn set_local(&mut self, key: &str) -> Result<(), Refusal> {
         self.roster.set_local(Some(Key::new(key)?));
         Ok(())
+    }
+
+    pub(crate) fn store(&self) -> &RosterStore {
+        &self.roster
     }
 
     pub(crate) fn emit(&mut self, event: Event) {

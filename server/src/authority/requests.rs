@@ -35,6 +35,7 @@ impl Authority {
             Request::Next => self.watch_next(key)?,
             Request::Previous => self.watch_previous(key)?,
             Request::Stop => self.stop_watching(key)?,
+            _ => return Err(Refusal::invalid("this server does not know that request")),
         }
         Ok(None)
     }

@@ -1,7 +1,7 @@
 //! The match as bytes, and back.
 
-use muster_shared::stored::{Format, StoredError};
-use muster_shared::wire::{self, Malformed};
+use muster_shared::protocol::stored::{Format, StoredError};
+use muster_shared::protocol::wire::{self, Malformed};
 use muster_shared::{Change, EventQueue, Key, Record, Roster, TeamId, Tick};
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
@@ -18,6 +18,7 @@ const FORMAT: Format = Format {
 
 /// Why saved bytes do not give a match.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[non_exhaustive]
 pub enum RestoreError {
     /// The bytes are damaged, or from a newer release.
     #[error("the saved state cannot be opened: {0}")]

@@ -167,7 +167,14 @@ impl Authority {
             self.start_cooldown(slot);
         }
         self.part_with(slot, farewell);
-        self.change_player(slot, Change::Drop(slot, self.end_of_window(), was_alive));
+        self.change_player(
+            slot,
+            Change::Drop {
+                slot,
+                until: self.end_of_window(),
+                was_alive,
+            },
+        );
     }
 
     pub(super) fn end_of_window(&self) -> Tick {

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_shared::net::{GameChannels, Network, Udp};
-use muster_shared::rate::RateLimit;
-use muster_shared::{ChannelError, stored};
+use crate::rate::RateLimit;
+use muster_shared::ChannelError;
+use muster_shared::udp::files;
+use muster_shared::udp::{GameChannels, Network, Udp};
 use renet::ConnectionConfig;
 use thiserror::Error;
 
@@ -145,7 +146,7 @@ impl HostBuilder {
             None => (Authority::new(settings)?, Ledger::default()),
             Some(bytes) => restore(settings, &bytes, fresh).map_err(|error| match &file {
                 Some(file) => {
-                    stored::at(file, io::Error::new(io::ErrorKind::InvalidData, error)).into()
+                    files::at(file, io::Error::new(io::ErrorKind::InvalidData, error)).into()
                 }
                 None => HostError::from(error),
             })?,

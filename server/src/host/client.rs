@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use muster_shared::link::is_link_packet;
-use muster_shared::net::datagram::{self, Bundle, Notice};
-use muster_shared::net::{GameChannels, Socket};
-use muster_shared::rate::RateLimit;
-use muster_shared::wire::Malformed;
+use crate::rate::RateLimit;
+use muster_shared::protocol::link::is_link_packet;
+use muster_shared::protocol::wire::Malformed;
+use muster_shared::udp::datagram::{self, Bundle, Notice};
+use muster_shared::udp::{GameChannels, Socket};
 use muster_shared::{PeerId, limits};
 use renetcode::ServerResult;
 

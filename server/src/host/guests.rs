@@ -3,10 +3,10 @@
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use crate::rate::RateLimit;
 use muster_shared::HashMap;
-use muster_shared::net::datagram::Notice;
-use muster_shared::net::guest;
-use muster_shared::rate::RateLimit;
+use muster_shared::udp::datagram::Notice;
+use muster_shared::udp::guest;
 
 use super::Host;
 use crate::Join;

@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use muster_shared::net::GameChannels;
-use muster_shared::net::datagram::{self, Notice, Tag};
-use muster_shared::wire::{self, Control};
+use muster_shared::protocol::wire::{self, Control};
+use muster_shared::udp::GameChannels;
+use muster_shared::udp::datagram::{self, Notice, Tag};
 use muster_shared::{Key, PeerId, Refusal, limits};
 use renetcode::ServerResult;
 

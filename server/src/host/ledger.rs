@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use muster_shared::net::datagram::Tag;
+use muster_shared::udp::datagram::Tag;
 use muster_shared::{Refusal, limits};
 
 /// Tickets that are remembered for having been shown, whether or not a connection came of it.

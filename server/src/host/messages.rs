@@ -1,6 +1,6 @@
 //! The game's own messages, on its own channels.
 
-use muster_shared::net::GameChannels;
+use muster_shared::udp::GameChannels;
 use muster_shared::{ChannelError, Key, Refusal};
 use renet::Bytes;
 

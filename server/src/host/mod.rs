@@ -16,9 +16,9 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_shared::net::datagram::{self, DATAGRAM_BYTES, Datagram, Notice};
-use muster_shared::net::{Network, Socket};
-use muster_shared::rate::RateLimit;
+use crate::rate::RateLimit;
+use muster_shared::udp::datagram::{self, DATAGRAM_BYTES, Datagram, Notice};
+use muster_shared::udp::{Network, Socket};
 use muster_shared::{HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, Roster, Ticket};
 use renet::ConnectionConfig;
 

@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
-use muster_shared::PROTOCOL_ID;
+use muster_shared::udp::ticket::PROTOCOL_ID;
 use renetcode::{NetcodeServer, ServerAuthentication, ServerConfig};
 
 use crate::PrivateKey;

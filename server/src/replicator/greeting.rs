@@ -1,7 +1,9 @@
 //! What a client says: its greeting, which earns it a seat, and then its requests.
 
 use bytes::Bytes;
-use muster_shared::wire::{self, Control, Malformed, PROTOCOL_VERSION, Upstream, WireRefusal};
+use muster_shared::protocol::wire::{
+    self, Control, Malformed, PROTOCOL_VERSION, Upstream, WireRefusal,
+};
 use muster_shared::{Event, Key, PeerId, Refusal, RequestId, limits};
 
 use super::Replicator;
@@ -124,7 +126,7 @@ impl Replicator {
         {
             return self.seat(index);
         }
-        let roster = self.authority.roster();
+        let roster = self.authority.store();
         let slot = roster
             .by_peer(peer)
             .and_then(|record| roster.slot_of(&record.key));
@@ -178,7 +180,7 @@ impl Replicator {
             .sessions
             .get_mut(&peer)
             .filter(|session| session.slot_if(Feed::Unsaved).is_some());
-        if let Some((session, record)) = session.zip(self.authority.roster().by_peer(peer)) {
+        if let Some((session, record)) = session.zip(self.authority.store().by_peer(peer)) {
             session
                 .link
                 .push(Control::Welcome(record.key.clone()).to_bytes());

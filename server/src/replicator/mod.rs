@@ -6,8 +6,8 @@ mod session;
 
 use std::time::Duration;
 
-use muster_shared::link::Link;
-use muster_shared::wire::{self, Aside, Control, FrameEncoder, Terms, WireRefusal};
+use muster_shared::protocol::link::{Link, Pipe};
+use muster_shared::protocol::wire::{self, Aside, Control, FrameEncoder, Terms, WireRefusal};
 use muster_shared::{
     HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, RequestId, Tick, limits,
 };
@@ -35,7 +35,7 @@ pub struct Replicator {
     authority: Authority,
     sessions: IndexMap<PeerId, Session>,
     /// The ends of the connections that have no socket.
-    local_links: IndexMap<PeerId, LocalLink>,
+    local_links: IndexMap<PeerId, Pipe>,
     locals_so_far: u64,
     now: Duration,
     /// Ticks that `now` has paid for.
@@ -105,7 +105,7 @@ impl Replicator {
     pub fn open_local(&mut self, join: impl Into<Join>) -> LocalLink {
         let (join, (ours, theirs)) = (
             join.into(),
-            LocalLink::pair(&self.authority.settings().game_version),
+            Pipe::open(&self.authority.settings().game_version),
         );
         self.locals_so_far += 1;
         // From the top down, where no transport that counts its clients will reach.

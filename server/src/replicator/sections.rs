@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use muster_shared::wire::{self, Control, Edits, FrameEncoder, View};
-use muster_shared::{Audience, Change, Entry, Field, PeerId, Record, Roster, Slot, limits};
+use muster_shared::protocol::wire::{self, Control, Edits, FrameEncoder, View};
+use muster_shared::{Audience, Change, Entry, Field, PeerId, Record, RosterStore, Slot, limits};
 
 use super::session::Parts;
 use crate::Authority;
@@ -41,8 +41,8 @@ fn with_view(section: Bytes, view: Option<View>) -> Bytes {
 struct WholeSides(BTreeMap<usize, Bytes>);
 
 impl WholeSides {
-    fn of(&mut self, roster: &Roster, record: &Record) -> Bytes {
-        let Some(side) = roster.circle(record) else {
+    fn of(&mut self, roster: &RosterStore, record: &Record) -> Bytes {
+        let Some(side) = roster.allied_side(record) else {
             return Bytes::new();
         };
         let whole = self.0.entry(side).or_insert_with(|| {
@@ -82,11 +82,11 @@ impl<'a> SnapshotParts<'a> {
     }
 
     pub fn for_client(&mut self, slot: Slot) -> Parts {
-        let (roster, mut own, mut side) = (self.authority.roster(), Edits::default(), Bytes::new());
+        let (roster, mut own, mut side) = (self.authority.store(), Edits::default(), Bytes::new());
         if let Some(record) = roster.at(slot) {
             side = self.sides.of(roster, record);
             add_fields(&mut own, slot, record, Audience::Owner);
-            if roster.circle(record).is_none() {
+            if roster.allied_side(record).is_none() {
                 add_fields(&mut own, slot, record, Audience::Side);
             }
         }
@@ -111,9 +111,9 @@ impl<'a> Sorter<'a> {
         &mut self,
         audience: Audience,
         slot: Slot,
-        circle: Option<usize>,
+        allied_side: Option<usize>,
     ) -> Option<&mut Edits<'a>> {
-        match (audience, circle) {
+        match (audience, allied_side) {
             (Audience::Everybody, _) => Some(&mut self.public),
             (Audience::Side, Some(side)) => Some(self.sides.entry(side).or_default()),
             (Audience::Side | Audience::Owner, _) => Some(self.own.entry(slot).or_default()),
@@ -121,11 +121,11 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    fn add_row(&mut self, roster: &'a Roster, slot: Slot, marks: &'a Marks) {
+    fn add_row(&mut self, roster: &'a RosterStore, slot: Slot, marks: &'a Marks) {
         let Some(record) = roster.at(slot) else {
             return;
         };
-        let circle = roster.circle(record);
+        let allied_side = roster.allied_side(record);
         let switched = marks
             .team_before
             .as_ref()
@@ -148,14 +148,14 @@ impl<'a> Sorter<'a> {
                 .chain(value)
                 .filter(|(audience, _)| goes_by_itself(audience))
             {
-                if let Some(section) = self.section(audience, slot, circle) {
+                if let Some(section) = self.section(audience, slot, allied_side) {
                     section.meta(slot, name, entry);
                 }
             }
         }
         if switched {
             self.switched.insert(slot);
-            if let Some(section) = self.section(Audience::Side, slot, circle) {
+            if let Some(section) = self.section(Audience::Side, slot, allied_side) {
                 add_fields(section, slot, record, Audience::Side);
             }
         }
@@ -183,7 +183,7 @@ impl<'a> FrameParts<'a> {
         if journal.overflowed {
             return None;
         }
-        let (roster, tick) = (authority.roster(), authority.tick());
+        let (roster, tick) = (authority.store(), authority.tick());
         let mut sorter = Sorter::default();
         journal
             .rows
@@ -229,7 +229,7 @@ impl<'a> FrameParts<'a> {
     /// `None` if the tick holds nothing for this client. `peer` must still have the seat to get its
     /// private sections: one that lost it in this tick gets only the public news of that.
     pub fn for_client(&mut self, slot: Slot, peer: PeerId) -> Option<Parts> {
-        let (roster, (public, is_news)) = (self.authority.roster(), &self.public);
+        let (roster, (public, is_news)) = (self.authority.store(), &self.public);
         let (mut side, mut own) = (Bytes::new(), Bytes::new());
         let has_private =
             !self.sides.is_empty() || self.own.contains_key(&slot) || self.views.contains(&slot);
@@ -239,7 +239,7 @@ impl<'a> FrameParts<'a> {
             side = match self.switched.contains(&slot) {
                 true => self.whole_sides.of(roster, record),
                 false => roster
-                    .circle(record)
+                    .allied_side(record)
                     .and_then(|side| self.sides.get(&side).cloned())
                     .unwrap_or_default(),
             };
@@ -253,7 +253,7 @@ impl<'a> FrameParts<'a> {
     }
 }
 
-fn match_meta(roster: &Roster, journal: &Journal) -> Option<Change> {
+fn match_meta(roster: &RosterStore, journal: &Journal) -> Option<Change> {
     let public = |name: &str| -> Option<Entry> {
         roster
             .meta()

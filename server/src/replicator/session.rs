@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use crate::rate::RateLimit;
 use bytes::Bytes;
-use muster_shared::link::Link;
-use muster_shared::rate::RateLimit;
-use muster_shared::wire::{Control, WireRefusal};
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::wire::{Control, WireRefusal};
 use muster_shared::{Refusal, Slot, limits};
 
 use super::Applicant;

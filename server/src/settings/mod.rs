@@ -6,7 +6,7 @@ mod presets;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use muster_shared::wire::Terms;
+use muster_shared::protocol::wire::Terms;
 use muster_shared::{Quat, TeamSet, Vec3};
 use serde::Deserialize;
 
@@ -188,6 +188,7 @@ impl Default for Policy {
 /// Whom a rebalance moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Victim {
     /// Whoever joined last.
     Newest,
@@ -233,6 +234,7 @@ impl Default for SpectateSettings {
 /// The operator's limit on watching.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ForceCamera {
     /// The other settings decide.
     Any,

@@ -2,7 +2,7 @@
 
 use divan::{Bencher, bench};
 use muster_server::Authority;
-use muster_shared::wire;
+use muster_shared::protocol::wire;
 use muster_tests::workload::Row;
 
 use crate::fixture::{SIZES, alternate, authority, in_turn, rows};

@@ -1,20 +1,19 @@
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use muster_server::{Components, PlayerComponent, Tick};
 
 use crate::*;
 
 #[derive(Clone, Default)]
-struct Probe<const LOCAL_ONLY: bool>(Rc<RefCell<Vec<String>>>);
+struct Probe<const LOCAL_ONLY: bool>(Arc<Mutex<Vec<String>>>);
 
 impl<const LOCAL_ONLY: bool> PlayerComponent for Probe<LOCAL_ONLY> {
     fn on_bound(&mut self, record: &Record) {
-        self.0.borrow_mut().push(format!("+{}", record.key));
+        self.0.lock().unwrap().push(format!("+{}", record.key));
     }
 
     fn on_unbound(&mut self, key: &Key) {
-        self.0.borrow_mut().push(format!("-{key}"));
+        self.0.lock().unwrap().push(format!("-{key}"));
     }
 
     fn local_only(&self) -> bool {
@@ -34,7 +33,7 @@ fn a_component_is_bound_for_as_long_as_the_seat() {
         change(&mut game);
         components.sync(game.roster());
         (
-            probe.0.take().concat(),
+            std::mem::take(&mut *probe.0.lock().unwrap()).concat(),
             components.is_active::<Probe<false>>("ada", game.roster()),
         )
     };
@@ -70,7 +69,10 @@ fn moving_a_component_unbinds_it_once() {
         assert_eq!(components.reattach::<Probe<false>>(from, to), Ok(true));
         components.sync(game.roster());
     }
-    assert_eq!(probe.0.take(), ["+ada", "-ada", "+bob"]);
+    assert_eq!(
+        std::mem::take(&mut *probe.0.lock().unwrap()),
+        ["+ada", "-ada", "+bob"]
+    );
     assert!(
         components.get::<Probe<false>>("ada").is_none()
             && components.get_mut::<Probe<false>>("bob").is_some()
@@ -110,7 +112,10 @@ fn a_seat_that_is_taken_anew_in_the_same_tick_is_another_seat() {
     components.sync(game.roster());
     game.remove("ada").and(game.join("ada")).unwrap();
     components.sync(game.roster());
-    assert_eq!(probe.0.take(), ["+ada", "-ada"]);
+    assert_eq!(
+        std::mem::take(&mut *probe.0.lock().unwrap()),
+        ["+ada", "-ada"]
+    );
 }
 
 #[test]
@@ -130,7 +135,15 @@ fn a_resync_unbinds_nothing() {
         .unwrap();
     game.settle();
     components.sync(game[ada].roster());
-    assert_eq!(probe.0.take(), ["+ada"]);
+    assert_eq!(std::mem::take(&mut *probe.0.lock().unwrap()), ["+ada"]);
     drop(components);
-    assert_eq!(probe.0.take(), ["-ada"]);
+    assert_eq!(std::mem::take(&mut *probe.0.lock().unwrap()), ["-ada"]);
+}
+
+#[test]
+fn components_can_move_to_another_thread() {
+    let mut components = Components::default();
+    components.attach("ada", Probe::<false>::default()).unwrap();
+    let elsewhere = std::thread::spawn(move || components.get::<Probe<false>>("ada").is_some());
+    assert!(elsewhere.join().unwrap());
 }

@@ -1,7 +1,7 @@
 use std::net::{Ipv6Addr, UdpSocket};
 
 use muster_server::Refusal;
-use muster_shared::net::guest::{Identity, Knock};
+use muster_shared::udp::guest::{Identity, Knock};
 use muster_tests::{ClientId, Faults, Harness, RawClient};
 
 use crate::*;

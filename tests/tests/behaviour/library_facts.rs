@@ -6,8 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use muster_server::renet::{ConnectionConfig, RenetClient};
-use muster_shared::net::datagram::{self, Datagram};
-use muster_shared::{PROTOCOL_ID, wire};
+use muster_shared::protocol::wire;
+use muster_shared::udp::datagram::{self, Datagram};
+use muster_shared::udp::ticket::PROTOCOL_ID;
 use renetcode::{
     ClientAuthentication, ConnectToken, NetcodeClient, NetcodeServer, ServerAuthentication,
     ServerConfig, ServerResult,

@@ -7,9 +7,9 @@ use muster_server::{
     Audience, Field, ForceCamera, Join, Label, PeerId, Pose, Quat, Refusal, Replicator, Round,
     TeamSet, Tick, Vec3,
 };
-use muster_shared::link::Link;
-use muster_shared::wire::{Aside, Decoder, Downstream, PROTOCOL_VERSION, Upstream};
-use muster_shared::{Change, Edit, Slot};
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::wire::{Aside, Decoder, Downstream, PROTOCOL_VERSION, Upstream};
+use muster_shared::{Change, Edit, RosterStore, Slot};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -86,7 +86,7 @@ const TICK: Duration = Duration::from_nanos(16_666_667);
 
 /// The server at the end of a tick: its roster, and each player's target and watchers.
 struct Moment {
-    roster: Roster,
+    roster: RosterStore,
     views: BTreeMap<Key, (Option<Key>, Vec<Key>)>,
     /// Each viewer with each target that `may_watch` allowed.
     permitted: Vec<(Key, Key)>,
@@ -108,7 +108,7 @@ impl Moment {
                 .map(|target| (viewer.clone(), target.clone()))
         });
         Self {
-            roster: game.roster().clone(),
+            roster: game.roster().clone().into(),
             views: game.roster().keys().map(view).collect(),
             permitted: pairs.collect(),
         }

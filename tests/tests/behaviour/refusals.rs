@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use muster_server::{PeerId, Refusal, Replicator};
-use muster_shared::link::Link;
-use muster_shared::wire::{self, Control, Upstream, WireRefusal};
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::wire::{self, Control, Upstream, WireRefusal};
 use muster_tests::{ClientId, Faults, Harness};
 
 use crate::*;

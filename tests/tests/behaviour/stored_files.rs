@@ -119,7 +119,7 @@ fn a_damaged_or_newer_state_file_stops_start_up_and_is_left_as_it_is() {
         .unwrap()
         .private_key()
         .unwrap();
-    let newer = muster_shared::stored::Format {
+    let newer = muster_shared::protocol::stored::Format {
         magic: b"MUSTERST",
         version: 2,
     }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use muster_client::Connection;
 use muster_server::{Issuer, Join, PrivateKey, Refusal, Ticket, TicketError};
-use muster_shared::net::datagram::{self, Datagram};
+use muster_shared::udp::datagram::{self, Datagram};
 use muster_tests::{Faults, RawClient};
 
 use crate::*;
@@ -171,9 +171,12 @@ fn a_ticket_is_read_as_people_save_it_and_a_broken_one_says_how() {
     );
     assert_eq!(line[..400].parse::<Ticket>(), Err(TicketError::Damaged));
 
-    let mut token = ticket.into_token();
+    let mut token = muster_shared::udp::ticket::into_token(ticket);
     token.server_addresses[0] = None;
-    assert_eq!(Ticket::try_from(token), Err(TicketError::Damaged));
+    assert_eq!(
+        muster_shared::udp::ticket::from_token(token),
+        Err(TicketError::Damaged)
+    );
     assert!(PrivateKey::from_bytes([0; 32]).is_err());
 }
 

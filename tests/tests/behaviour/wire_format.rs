@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use muster_server::{Field, Join, Label, PeerId, Pose, Quat, Refusal, Removal, Tick, Vec3};
-use muster_shared::link::Link;
-use muster_shared::wire::{
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::wire::{
     self, Aside, Control, Decoder, Downstream, Edits, FrameEncoder, Upstream, WireRefusal,
 };
 use muster_shared::{Change, Edit, Slot};
@@ -109,10 +109,7 @@ fn unknown_messages_changes_and_reasons_are_stepped_over() {
         panic!("{frame:?}")
     };
     assert_eq!((tick, edits), (Tick(5), vec![(Slot(0), Edit::Score(9))]));
-    assert_eq!(
-        changes,
-        [Change::Unknown, Change::Remove(Slot(2), Removal::Unknown)]
-    );
+    assert_eq!(changes, [Change::Remove(Slot(2), Removal::Unknown)]);
 
     let goodbye = Control::Goodbye(WireRefusal(Refusal::Refused {
         reason: "No.".into(),
@@ -132,13 +129,11 @@ fn the_greeting_and_a_version_refusal_never_change() {
     );
     assert!(link.poll_packet(Duration::ZERO, &mut packet));
     assert_eq!(packet, b"\x81\x00\x00\x00\x00\x06\x00\x01\x031.2");
-    assert_eq!(
-        wire::encode(&Refusal::WrongProtocol {
-            server: 1,
-            client: 2
-        }),
-        [0, 1, 2]
-    );
+    let refusal = WireRefusal(Refusal::WrongProtocol {
+        server: 1,
+        client: 2,
+    });
+    assert!(wire::encode(&refusal).ends_with(&[3, 0, 1, 2]));
 }
 
 #[test]

@@ -69,7 +69,7 @@ impl Simulation {
         for event in events {
             match event {
                 Event::Disconnected { key, .. } => {
-                    drop(self.oracle.expiries.insert(key, now + window))
+                    self.oracle.expiries.insert(key, now + window);
                 }
                 Event::Rejoined { key } => {
                     assert!(

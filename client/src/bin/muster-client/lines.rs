@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use muster_client::{Event, Mirror, RequestId, State, limits};
-use muster_shared::console::{self, ClientCommand, Input, Line, Output, Reply};
+use muster_console::{self as console, ClientCommand, Input, Line, Output, Reply};
 use serde_json::{Value as Json, json};
 
-use crate::{Client, state_name};
+use crate::Client;
 
 /// How long quitting waits for the join, or for the next answer that is still owed.
 const QUIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -138,7 +138,7 @@ impl Session {
 
 fn status(mirror: &Mirror, is_json: bool) -> Json {
     let (state, me, link) = (
-        state_name(mirror.state()),
+        mirror.state().name(),
         mirror.me().map(|me| &me.key),
         mirror.link_stats(),
     );

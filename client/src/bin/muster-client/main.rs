@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use clap::{ArgGroup, Parser};
 use muster_client::{ConnectError, Connection, ConnectionBuilder, Event, Refusal, State, Ticket};
-use muster_shared::console;
+use muster_console as console;
 
 const FRAME: Duration = Duration::from_micros(16_667);
 
@@ -140,14 +140,5 @@ impl Client {
         } else {
             None
         }
-    }
-}
-
-fn state_name(state: &State) -> &'static str {
-    match state {
-        State::Connecting => "connecting",
-        State::Synced => "synced",
-        State::Reconnecting => "reconnecting",
-        State::Closed(_) => "closed",
     }
 }

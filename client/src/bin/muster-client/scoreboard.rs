@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 
 use muster_client::{Mirror, Record, Refusal, Round, Team};
-use muster_shared::console::{printable, seat_state};
+use muster_console::{printable, seat_state};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Cell, Padding, Row, Table};
-
-use crate::state_name;
 
 const KEYS: &str = "1-9 switch  s spectate  p play  ←→ watch  ↑↓ scroll  L leave  q quit";
 
@@ -96,7 +94,7 @@ fn connection(mirror: &Mirror) -> Line<'static> {
             link.rtt.as_millis(),
             link.loss * 100.0
         )),
-        false => Line::from(format!(" {}… ", state_name(mirror.state()))).yellow(),
+        false => Line::from(format!(" {}… ", mirror.state().name())).yellow(),
     }
 }
 

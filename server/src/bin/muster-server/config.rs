@@ -5,8 +5,9 @@ use std::path::Path;
 use figment::providers::{Env, Format, Serialized, Toml};
 use figment::value::{Dict, Map, Value};
 use figment::{Figment, Metadata, Profile, Provider};
+use muster_console as console;
 use muster_server::{Settings, SettingsError};
-use muster_shared::{IndexMap, console};
+use muster_shared::IndexMap;
 use serde::Serialize;
 
 /// A layer under the name by which its user knows it.

@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
+use muster_console as console;
 use muster_server::{Issuer, Join, Refusal, StateDir};
-use muster_shared::console;
 
 use crate::config::Config;
 

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use muster_console::{self as console, Input, Line, Output, Reply};
 use muster_server::{Host, HostError, SaveMark};
-use muster_shared::console::{self, Input, Line, Output, Reply};
 use serde_json::json;
 
 use crate::Exit;

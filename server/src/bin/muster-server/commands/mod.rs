@@ -5,8 +5,8 @@ mod run;
 use std::str::FromStr;
 
 use clap::{ArgAction, Args, Subcommand};
+use muster_console::{ClientCommand, json_or_text};
 use muster_server::{Audience, Join, Round};
-use muster_shared::console::{ClientCommand, json_or_text};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;

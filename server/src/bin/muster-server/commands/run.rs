@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use muster_console::{self as console, Failure, Reply};
 use muster_server::{
     Audience, Authority, BalanceMove, Gate, Host, Join, Label, ObjectId, Pose, Quat, Rebalance,
     Refusal, RequestId, Subject, Tick, Value,
 };
-use muster_shared::console::{self, Failure, Reply};
 use serde_json::{Value as Json, json};
 
 use super::{Combatant, Command, Fields, Who};

@@ -1,0 +1,121 @@
+//! Standard output, written on a thread of its own so that a reader who stops cannot stop the match.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Sender;
+use serde_json::Value as Json;
+
+use super::{Reply, text};
+use muster_shared::Event;
+
+/// Unread output past which events are dropped and no command is taken.
+const BACKLOG_BYTES: usize = 8 * 1024 * 1024;
+/// How long the end of the program waits for a reader that takes nothing.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Replies and events, as JSON Lines or as plain lines.
+pub struct Output {
+    is_json: bool,
+    lines: Sender<String>,
+    backlog: Arc<AtomicUsize>,
+    writer: JoinHandle<io::Result<()>>,
+    missed: u64,
+}
+
+impl Output {
+    /// Starts the writer.
+    pub fn start(is_json: bool) -> Self {
+        let ((lines, to_write), backlog) = (
+            crossbeam_channel::unbounded::<String>(),
+            Arc::<AtomicUsize>::default(),
+        );
+        let written = backlog.clone();
+        let writer = thread::spawn(move || {
+            to_write.iter().try_for_each(|line| {
+                let mut stdout = io::stdout().lock();
+                stdout
+                    .write_all(line.as_bytes())
+                    .and_then(|()| stdout.flush())?;
+                written.fetch_sub(line.len(), Ordering::Relaxed);
+                Ok(())
+            })
+        });
+        Self {
+            is_json,
+            lines,
+            backlog,
+            writer,
+            missed: 0,
+        }
+    }
+
+    /// Whether the reader is keeping up.
+    pub fn has_room(&self) -> bool {
+        self.backlog.load(Ordering::Relaxed) < BACKLOG_BYTES
+    }
+
+    /// Whether the reader has closed its end.
+    pub fn is_closed(&self) -> bool {
+        self.writer.is_finished()
+    }
+
+    /// Writes a reply. None is ever dropped.
+    pub fn reply(&mut self, reply: Reply) {
+        self.write(&super::reply(reply));
+    }
+
+    /// Writes events while the reader keeps up, and afterwards how many it has missed.
+    pub fn events(&mut self, events: impl Iterator<Item = Event>) {
+        if self.missed > 0 && self.has_room() {
+            let count = std::mem::take(&mut self.missed);
+            self.write(&super::event(&Event::Missed { count }));
+        }
+        for event in events {
+            if self.missed == 0 && self.has_room() {
+                self.write(&super::event(&event));
+                continue;
+            }
+            if self.missed == 0 {
+                tracing::warn!(
+                    "standard output is not being read: events are dropped and commands wait"
+                );
+            }
+            self.missed += 1;
+        }
+    }
+
+    /// Writes a line, whatever the backlog.
+    pub fn write(&mut self, value: &Json) {
+        let line = if self.is_json {
+            text::json_line(value)
+        } else {
+            text::plain_line(value)
+        };
+        let len = line.len();
+        self.backlog.fetch_add(len, Ordering::Relaxed);
+        if self.lines.send(line).is_err() {
+            self.backlog.store(0, Ordering::Relaxed);
+        }
+    }
+
+    /// Waits until everything is written, for as long as the reader is taking some of it.
+    pub fn finish(self) {
+        drop(self.lines);
+        let mut progress = (usize::MAX, Instant::now());
+        while !self.writer.is_finished() {
+            let backlog = self.backlog.load(Ordering::Relaxed);
+            if backlog < progress.0 {
+                progress = (backlog, Instant::now());
+            } else if progress.1.elapsed() > PATIENCE {
+                return tracing::warn!(
+                    "standard output is not being read: {backlog} bytes of it are lost"
+                );
+            }
+            thread::sleep(Duration::from_millis(2));
+        }
+    }
+}

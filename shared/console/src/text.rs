@@ -1,0 +1,104 @@
+//! Lines for people and for terminals. Nothing that a player wrote gets through here as an escape.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde_json::Value as Json;
+use unicode_width::UnicodeWidthStr;
+
+use muster_shared::{LinkStats, Record, Roster, Tick};
+
+/// Text with control characters, line separators and direction overrides spelled out as `\u001b`.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        {
+            let _ = write!(safe, "\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// JSON leaves most of those as they are, and spells the others the same way.
+pub(super) fn json_line(value: &Json) -> String {
+    printable(&value.to_string()) + "\n"
+}
+
+/// An event as `joined key=ada`, and a reply as `ok`, its sentence, or its `text`.
+pub(super) fn plain_line(value: &Json) -> String {
+    if let Some(text) = value["text"].as_str() {
+        return text.lines().map(|line| printable(line) + "\n").collect();
+    }
+    let word = |value: &Json| match value.as_str() {
+        Some(text) if !text.is_empty() && !text.contains([' ', '"']) => text.to_owned(),
+        _ => value.to_string(),
+    };
+    let mut line = String::new();
+    for (name, value) in value.as_object().into_iter().flatten() {
+        let _ = match (name.as_str(), value) {
+            ("ok", Json::Bool(ok)) => write!(line, "{}", if *ok { "ok" } else { "error" }),
+            ("event", _) => write!(line, "{}", word(value)),
+            ("message", Json::String(message)) => write!(line, ": {message}"),
+            ("seconds_left", _) => Ok(()),
+            _ => write!(line, " {name}={}", word(value)),
+        };
+    }
+    printable(&line) + "\n"
+}
+
+/// `alive`, `dead`, `waiting` or `held 42 s`. It always starts with a Latin letter: placed after a name,
+/// that keeps a terminal from drawing the numbers that follow into a right-to-left run.
+pub fn seat_state(record: &Record, time_until: impl Fn(Tick) -> Duration) -> String {
+    match record.held_until {
+        Some(until) => format!("held {} s", time_until(until).as_secs_f32().ceil()),
+        None if record.alive => "alive".into(),
+        None if record.team.is_playing() && record.deaths > 0 => "dead".into(),
+        None => "waiting".into(),
+    }
+}
+
+/// The roster in straight columns.
+pub fn roster_table(
+    roster: &Roster,
+    time_until: impl Fn(Tick) -> Duration,
+    link: impl Fn(&Record) -> Option<LinkStats>,
+) -> String {
+    let header = [
+        "NAME", "STATE", "SCORE", "DEATHS", "RTT", "LOSS", "SIDE", "KEY",
+    ]
+    .map(String::from);
+    let rows = roster.iter().map(|record| {
+        let (link, none) = (link(record), || {
+            if record.bot { "bot" } else { "-" }.to_owned()
+        });
+        [
+            printable(&record.name),
+            seat_state(record, &time_until),
+            record.score.to_string(),
+            record.deaths.to_string(),
+            link.map_or_else(none, |link| format!("{} ms", link.rtt.as_millis())),
+            link.map_or("-".into(), |link| format!("{:.0}%", link.loss * 100.0)),
+            printable(&record.team),
+            printable(&record.key),
+        ]
+    });
+    let rows: Vec<_> = [header].into_iter().chain(rows).collect();
+    let widths: [usize; 8] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].width())
+            .max()
+            .unwrap_or(0)
+    });
+    let line = |row: &[String; 8]| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

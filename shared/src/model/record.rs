@@ -1,0 +1,251 @@
+//! What is known about one participant.
+
+use std::fmt;
+
+use crate::{Entry, Key, Label, Meta, PeerId, TeamId, Tick};
+
+/// One participant: a remote player, the host's own player or a bot.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Record {
+    /// Who this is, for as long as they have the seat.
+    pub key: Key,
+    /// The cleaned name, safe to show.
+    pub name: String,
+    /// The connection. A bot, a held seat and a player without a socket have none.
+    pub peer: Option<PeerId>,
+    /// The side.
+    pub team: TeamId,
+    /// The game's class, such as `medic`.
+    pub class: Option<Label>,
+    /// The game's character or skin.
+    pub character: Option<Label>,
+    /// Players with the same party would like to share a side.
+    pub party: Option<Label>,
+    /// Whether the player is in the world.
+    pub alive: bool,
+    /// Whether the game plays this seat.
+    pub bot: bool,
+    /// For a held seat, the first tick at which it is gone.
+    pub held_until: Option<Tick>,
+    /// When the seat was first taken.
+    pub joined_tick: Tick,
+    /// How often the player came alive.
+    pub spawns: u32,
+    /// How often the player died.
+    pub deaths: u32,
+    /// The game's score.
+    pub score: i64,
+    /// The game's own fields.
+    pub meta: Meta,
+}
+
+impl Record {
+    /// What a record counts for in the byte budget before its metadata. It covers the longest key
+    /// and side, so that a rejoin or a change of side never needs more room.
+    const BASE_WEIGHT: usize = 200;
+
+    /// A record with every field at its default.
+    pub fn new(key: Key) -> Self {
+        Self {
+            key,
+            name: String::new(),
+            peer: None,
+            team: TeamId::unassigned(),
+            class: None,
+            character: None,
+            party: None,
+            alive: false,
+            bot: false,
+            held_until: None,
+            joined_tick: Tick(0),
+            spawns: 0,
+            deaths: 0,
+            score: 0,
+            meta: Meta::default(),
+        }
+    }
+
+    /// False only for a held seat.
+    pub fn is_connected(&self) -> bool {
+        self.held_until.is_none()
+    }
+
+    /// What the record counts for in the roster's byte budget: at least its size on the wire.
+    pub fn weight(&self) -> usize {
+        let fields = [Field::Name, Field::Class, Field::Character, Field::Party];
+        Self::BASE_WEIGHT
+            + fields
+                .iter()
+                .map(|field| self.weight_of(field))
+                .sum::<usize>()
+            + self.meta.weight()
+    }
+
+    /// The part of [`Self::weight`] that goes when `field` is replaced.
+    pub fn weight_of(&self, field: &Field) -> usize {
+        match field {
+            Field::Name => self.name.len(),
+            Field::Class => label_len(&self.class),
+            Field::Character => label_len(&self.character),
+            Field::Party => label_len(&self.party),
+            Field::Meta(name) => self.meta.weight_of(name),
+            Field::Alive | Field::Spawns | Field::Deaths | Field::Score => 0,
+        }
+    }
+
+    /// Makes the edit, and says whether that changed anything.
+    pub(crate) fn edit(&mut self, edit: Edit) -> bool {
+        fn set<T: PartialEq>(field: &mut T, value: T) -> bool {
+            let changed = *field != value;
+            *field = value;
+            changed
+        }
+        match edit {
+            Edit::Name(name) => set(&mut self.name, name),
+            Edit::Class(class) => set(&mut self.class, class),
+            Edit::Character(character) => set(&mut self.character, character),
+            Edit::Party(party) => set(&mut self.party, party),
+            Edit::Alive(alive) => set(&mut self.alive, alive),
+            Edit::Spawns(spawns) => set(&mut self.spawns, spawns),
+            Edit::Deaths(deaths) => set(&mut self.deaths, deaths),
+            Edit::Score(score) => set(&mut self.score, score),
+            Edit::Meta(name, entry) => self.meta.set(&name, entry),
+        }
+    }
+
+    /// The editable fields that are not the same in both.
+    pub(crate) fn differences(&self, other: &Record) -> Vec<Field> {
+        let fixed = [
+            (Field::Name, self.name != other.name),
+            (Field::Class, self.class != other.class),
+            (Field::Character, self.character != other.character),
+            (Field::Party, self.party != other.party),
+            (Field::Alive, self.alive != other.alive),
+            (Field::Spawns, self.spawns != other.spawns),
+            (Field::Deaths, self.deaths != other.deaths),
+            (Field::Score, self.score != other.score),
+        ];
+        let fixed = fixed
+            .into_iter()
+            .filter_map(|(field, differs)| differs.then_some(field));
+        fixed
+            .chain(self.meta.differences(&other.meta).map(Field::Meta))
+            .collect()
+    }
+}
+
+fn label_len(label: &Option<Label>) -> usize {
+    label.as_deref().map_or(0, str::len)
+}
+
+/// A field that [`Event::Changed`](crate::Event::Changed) can name. The side and the connection have
+/// events of their own. It displays as `score`, or as `meta.ping`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Field {
+    /// [`Record::name`].
+    Name,
+    /// [`Record::class`].
+    Class,
+    /// [`Record::character`].
+    Character,
+    /// [`Record::party`].
+    Party,
+    /// [`Record::alive`].
+    Alive,
+    /// [`Record::spawns`].
+    Spawns,
+    /// [`Record::deaths`].
+    Deaths,
+    /// [`Record::score`].
+    Score,
+    /// One field of [`Record::meta`].
+    Meta(Label),
+}
+
+impl Field {
+    /// Every field but the metadata.
+    pub const FIXED: [Field; 8] = [
+        Field::Name,
+        Field::Class,
+        Field::Character,
+        Field::Party,
+        Field::Alive,
+        Field::Spawns,
+        Field::Deaths,
+        Field::Score,
+    ];
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Name => "name",
+            Self::Class => "class",
+            Self::Character => "character",
+            Self::Party => "party",
+            Self::Alive => "alive",
+            Self::Spawns => "spawns",
+            Self::Deaths => "deaths",
+            Self::Score => "score",
+            Self::Meta(name) => return write!(f, "meta.{name}"),
+        })
+    }
+}
+
+impl serde::Serialize for Field {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A [`Field`] with its new value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    /// Sets [`Record::name`].
+    Name(String),
+    /// Sets [`Record::class`].
+    Class(Option<Label>),
+    /// Sets [`Record::character`].
+    Character(Option<Label>),
+    /// Sets [`Record::party`].
+    Party(Option<Label>),
+    /// Sets [`Record::alive`].
+    Alive(bool),
+    /// Sets [`Record::spawns`].
+    Spawns(u32),
+    /// Sets [`Record::deaths`].
+    Deaths(u32),
+    /// Sets [`Record::score`].
+    Score(i64),
+    /// Sets or removes one field of [`Record::meta`].
+    Meta(Label, Option<Entry>),
+}
+
+impl Edit {
+    /// The field that it sets.
+    pub fn field(&self) -> Field {
+        match self {
+            Self::Name(_) => Field::Name,
+            Self::Class(_) => Field::Class,
+            Self::Character(_) => Field::Character,
+            Self::Party(_) => Field::Party,
+            Self::Alive(_) => Field::Alive,
+            Self::Spawns(_) => Field::Spawns,
+            Self::Deaths(_) => Field::Deaths,
+            Self::Score(_) => Field::Score,
+            Self::Meta(name, _) => Field::Meta(name.clone()),
+        }
+    }
+
+    /// What [`Record::weight_of`] its field will be afterwards.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Name(name) => name.len(),
+            Self::Class(label) | Self::Character(label) | Self::Party(label) => label_len(label),
+            Self::Meta(name, Some(entry)) => entry.weight(name),
+            _ => 0,
+        }
+    }
+}

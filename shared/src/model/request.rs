@@ -1,0 +1,78 @@
+//! What a client can ask of the server.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Key, Refusal, TeamId, limits};
+
+/// A client changes nothing itself: it sends one of these and gets exactly one answer.
+// The order of the variants is on the wire: add new ones at the end.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Request {
+    /// Give up the seat.
+    Leave,
+    /// A request that the game defines and answers.
+    Ask(Ask),
+    /// Go to this side.
+    Switch(TeamId),
+    /// Become a spectator.
+    Spectate,
+    /// Stop spectating: go back to the last side, or to the emptiest.
+    Play,
+    /// Watch this player.
+    Watch(Key),
+    /// Watch the next permitted player in join order.
+    Next,
+    /// Watch the previous permitted player in join order.
+    Previous,
+    /// Watch nobody.
+    Stop,
+}
+
+impl Request {
+    /// A request of the game's own, of any serde type.
+    pub fn ask(value: &impl Serialize) -> Result<Self, Refusal> {
+        let mut bytes = Vec::new();
+        ciborium::into_writer(value, &mut bytes).map_err(Refusal::invalid)?;
+        let ask = Ask(bytes);
+        ask.check_size()?;
+        Ok(Self::Ask(ask))
+    }
+
+    /// A [`Request::Switch`].
+    pub fn switch(team: &str) -> Result<Self, Refusal> {
+        TeamId::new(team)
+            .map(Self::Switch)
+            .map_err(|_| Refusal::UnknownTeam { team: team.into() })
+    }
+
+    /// A [`Request::Watch`].
+    pub fn watch(key: &str) -> Result<Self, Refusal> {
+        Key::new(key)
+            .map(Self::Watch)
+            .map_err(|_| Refusal::UnknownPlayer { key: key.into() })
+    }
+}
+
+/// A game's own request. It travels as CBOR, which describes itself, so that every serde type works
+/// and a server in another language can read it as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ask(pub(crate) Vec<u8>);
+
+impl Ask {
+    /// The value that the client sent. A client can send anything, so this can fail.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
+        use ciborium::de::Error;
+        ciborium::from_reader(self.0.as_slice()).map_err(|error| match error {
+            Error::Semantic(_, problem) => Refusal::invalid(problem),
+            Error::RecursionLimitExceeded => Refusal::invalid("the request is nested too deeply"),
+            Error::Io(_) | Error::Syntax(_) => Refusal::invalid("the request is not CBOR"),
+        })
+    }
+
+    /// Refuses a request over [`limits::ASK_BYTES`].
+    pub fn check_size(&self) -> Result<(), Refusal> {
+        limits::check("bytes in a request", self.0.len(), limits::ASK_BYTES)
+    }
+}

@@ -1,0 +1,168 @@
+//! The table of records, and every question that can be put to it.
+
+mod change;
+mod resync;
+mod rows;
+mod sides;
+mod store;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::change::Change;
+use self::rows::Rows;
+pub use self::sides::{Allegiance, Subject};
+pub use self::store::RosterStore;
+use crate::{Audience, Key, Meta, ObjectId, PeerId, Record, Slot, TeamId, TeamSet};
+
+/// Where the match stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Round {
+    /// A round is being played.
+    Live,
+    /// The last round has ended.
+    Over,
+    /// A lobby, a warm-up or a game without rounds.
+    #[default]
+    #[serde(other)]
+    None,
+}
+
+/// Everybody in a match. The authority and each mirror lend one out, and never mutably.
+///
+/// Two rosters are equal when they hold the same records in the same order, and the same sides,
+/// round, metadata and objects.
+#[derive(Clone, Debug)]
+pub struct Roster {
+    rows: Rows,
+    teams: TeamSet,
+    /// Head counts, in the order of `teams`.
+    members: Vec<u32>,
+    round: Round,
+    meta: Meta,
+    objects: BTreeMap<ObjectId, TeamId>,
+    weight: usize,
+    local: Option<Key>,
+}
+
+impl Roster {
+    /// A roster without players.
+    fn new(teams: TeamSet) -> Self {
+        let members = vec![0; teams.iter().len()];
+        Self {
+            rows: Rows::default(),
+            members,
+            teams,
+            round: Round::None,
+            meta: Meta::default(),
+            objects: BTreeMap::new(),
+            weight: 0,
+            local: None,
+        }
+    }
+
+    /// A record by its key, in constant time.
+    pub fn get(&self, key: &str) -> Option<&Record> {
+        self.rows.get(self.rows.slot_of(key)?)
+    }
+
+    /// A record by its connection, in constant time.
+    pub fn by_peer(&self, peer: PeerId) -> Option<&Record> {
+        self.rows.get(*self.rows.by_peer.get(&peer)?)
+    }
+
+    /// The local player: a client's own record, or that of a listen server's own player.
+    pub fn me(&self) -> Option<&Record> {
+        self.get(self.local.as_ref()?)
+    }
+
+    /// A number that stays with a seat through drops and resyncs, and is new when its key leaves and
+    /// joins again. Each roster counts for itself.
+    pub fn seat_number(&self, key: &str) -> Option<u64> {
+        self.rows.number(key)
+    }
+
+    /// Every record, held seats included, in join order.
+    pub fn iter(&self) -> impl Iterator<Item = &Record> {
+        self.slots().map(|(_, record)| record)
+    }
+
+    /// Every key, in join order.
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.iter().map(|record| &record.key)
+    }
+
+    /// How many records there are.
+    pub fn len(&self) -> usize {
+        self.rows.by_key.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The sides.
+    pub fn teams(&self) -> &TeamSet {
+        &self.teams
+    }
+
+    /// The round's state.
+    pub fn round(&self) -> Round {
+        self.round
+    }
+
+    /// The match's own metadata.
+    pub fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    /// Every object that is on a side, in the order of their ids.
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &TeamId)> {
+        self.objects.iter().map(|(object, team)| (*object, team))
+    }
+
+    /// How much of [`ROSTER_BYTES`](crate::limits::ROSTER_BYTES) is used: 200 bytes a record, 24 a
+    /// metadata field, and their text.
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
+    /// A copy with only the metadata that this player may see: what their mirror should equal.
+    pub fn as_seen_by(&self, viewer: &str) -> Roster {
+        let mut seen = self.clone();
+        seen.meta.retain(|audience| audience == Audience::Everybody);
+        for record in seen.rows.records_mut() {
+            let (own, ally) = (record.key == viewer, self.are_allies(viewer, &record.key));
+            record.meta.retain(|audience| match audience {
+                Audience::Everybody => true,
+                Audience::Side => own || ally,
+                Audience::Owner => own,
+                Audience::Server => false,
+            });
+        }
+        seen.weight = seen.meta.weight() + seen.iter().map(Record::weight).sum::<usize>();
+        seen.local = self.get(viewer).map(|record| record.key.clone());
+        seen
+    }
+
+    pub(crate) fn slots(&self) -> impl Iterator<Item = (Slot, &Record)> {
+        self.rows.iter()
+    }
+}
+
+impl Default for Roster {
+    fn default() -> Self {
+        Self::new(TeamSet::default())
+    }
+}
+
+impl PartialEq for Roster {
+    fn eq(&self, other: &Self) -> bool {
+        (self.round, &self.meta, &self.teams, &self.objects)
+            == (other.round, &other.meta, &other.teams, &other.objects)
+            && self.iter().eq(other.iter())
+    }
+}

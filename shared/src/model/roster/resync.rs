@@ -1,0 +1,85 @@
+//! What differs between two rosters, told as the events that would have led from one to the other.
+
+use super::{Roster, RosterStore};
+use crate::{Event, Field, Record, Removal, TeamReason};
+
+impl RosterStore {
+    /// Carries on from `old`, and reports each difference from it once.
+    pub fn succeed(&mut self, old: &Roster, report: impl FnMut(Event)) {
+        self.0.succeed(old, report);
+    }
+}
+
+impl Roster {
+    fn succeed(&mut self, old: &Roster, mut report: impl FnMut(Event)) {
+        // A key that left and joined again has another seat.
+        self.rows.renumber_after(&old.rows, |a, b| {
+            (a.joined_tick, a.bot) == (b.joined_tick, b.bot)
+        });
+        let is_in_both = |key: &str| self.seat_number(key) == old.seat_number(key);
+        for record in old.iter().filter(|record| !is_in_both(&record.key)) {
+            report(Event::Removed {
+                key: record.key.clone(),
+                reason: Removal::Unknown,
+            });
+        }
+        for record in self.iter() {
+            match old.get(&record.key).filter(|_| is_in_both(&record.key)) {
+                Some(before) => report_record(before, record, &mut report),
+                None => report(Event::Joined {
+                    key: record.key.clone(),
+                }),
+            }
+        }
+        if old.round != self.round {
+            report(Event::RoundChanged { round: self.round });
+        }
+        let fields: Vec<_> = old.meta.differences(&self.meta).collect();
+        if !fields.is_empty() {
+            report(Event::MatchChanged { fields });
+        }
+        for (object, _) in old
+            .objects()
+            .filter(|(object, _)| !self.objects.contains_key(object))
+        {
+            report(Event::ObjectChanged { object, team: None });
+        }
+        for (object, team) in self
+            .objects()
+            .filter(|(object, team)| old.objects.get(object) != Some(team))
+        {
+            report(Event::ObjectChanged {
+                object,
+                team: Some(team.clone()),
+            });
+        }
+    }
+}
+
+fn report_record(before: &Record, after: &Record, report: &mut impl FnMut(Event)) {
+    let key = || after.key.clone();
+    let mut fields = before.differences(after);
+    if (before.peer, before.held_until) != (after.peer, after.held_until) {
+        if after.is_connected() {
+            report(Event::Rejoined { key: key() });
+        } else {
+            report(Event::Disconnected {
+                key: key(),
+                was_alive: before.alive,
+            });
+            fields.retain(|field| *field != Field::Alive);
+        }
+    }
+    if before.team != after.team {
+        let (from, to) = (before.team.clone(), after.team.clone());
+        report(Event::TeamChanged {
+            key: key(),
+            from,
+            to,
+            reason: TeamReason::Unknown,
+        });
+    }
+    if !fields.is_empty() {
+        report(Event::Changed { key: key(), fields });
+    }
+}

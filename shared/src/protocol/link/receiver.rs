@@ -1,0 +1,114 @@
+//! The receiving half of a link: pieces in any order become messages in order.
+
+use std::ops::Range;
+
+use super::WINDOW;
+use super::packet::{Ack, GAPS, Offset};
+use crate::protocol::wire::{Malformed, Reader};
+
+/// Separate pieces that may wait behind gaps. More are dropped, and sent again later.
+const ISLANDS: usize = 256;
+/// A buffer that grew past this for a snapshot is given back afterwards.
+const KEPT_CAPACITY: usize = 4096;
+
+#[derive(Debug)]
+pub(super) struct Receiver {
+    /// The stream from `base` on, with zeros in the gaps.
+    buffer: Vec<u8>,
+    base: u64,
+    /// Messages before this have been handed out.
+    read: u64,
+    /// Everything before this has arrived.
+    received: u64,
+    /// What has arrived beyond that, in order and not touching.
+    islands: Vec<Range<u64>>,
+    message_bytes: usize,
+}
+
+impl Receiver {
+    pub fn new(message_bytes: usize) -> Self {
+        Self {
+            buffer: Vec::new(),
+            base: 0,
+            read: 0,
+            received: 0,
+            islands: Vec::new(),
+            message_bytes,
+        }
+    }
+
+    pub fn has_gaps(&self) -> bool {
+        !self.islands.is_empty()
+    }
+
+    pub fn insert(&mut self, offset: Offset, data: &[u8]) {
+        let Some(start) = offset.near(self.received) else {
+            return;
+        };
+        let mut new = start.max(self.received)..start + data.len() as u64;
+        let is_crowded = self.islands.len() >= ISLANDS && new.start > self.received;
+        if new.is_empty() || new.end > self.received + WINDOW || is_crowded {
+            return;
+        }
+        let within = (new.start - self.base) as usize..(new.end - self.base) as usize;
+        if self.buffer.len() < within.end {
+            self.buffer.resize(within.end, 0);
+        }
+        self.buffer[within].copy_from_slice(&data[(new.start - start) as usize..]);
+
+        let first = self
+            .islands
+            .partition_point(|island| island.end < new.start);
+        let last = self
+            .islands
+            .partition_point(|island| island.start <= new.end);
+        for island in self.islands.drain(first..last) {
+            new = new.start.min(island.start)..new.end.max(island.end);
+        }
+        if new.start == self.received {
+            self.received = new.end;
+        } else {
+            self.islands.insert(first, new);
+        }
+    }
+
+    pub fn ack(&self) -> Ack {
+        let mut at = self.received;
+        let gap = |island: &Range<u64>| {
+            (
+                island.start - std::mem::replace(&mut at, island.end),
+                island.end - island.start,
+            )
+        };
+        Ack {
+            received: Offset::of(self.received),
+            gaps: self.islands.iter().take(GAPS).map(gap).collect(),
+            ..Ack::default()
+        }
+    }
+
+    pub fn next_message(&mut self) -> Result<Option<&[u8]>, Malformed> {
+        /// The longest that a length can be.
+        const LENGTH_BYTES: usize = 9;
+        let end = (self.received - self.base) as usize;
+        let mut reader = Reader(&self.buffer[(self.read - self.base) as usize..end]);
+        match reader.varint() {
+            Ok(len) if len > self.message_bytes as u64 => {
+                return Err(Malformed("a message is over the size limit"));
+            }
+            Ok(len) if len <= reader.0.len() as u64 => {
+                let start = end - reader.0.len();
+                self.read = self.base + start as u64 + len;
+                return Ok(Some(&self.buffer[start..start + len as usize]));
+            }
+            Err(malformed) if reader.0.len() >= LENGTH_BYTES => return Err(malformed),
+            _ => {}
+        }
+        if self.read > self.base {
+            self.buffer.drain(..(self.read - self.base) as usize);
+            self.buffer.shrink_to(KEPT_CAPACITY);
+            self.base = self.read;
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,101 @@
+//! The number of each kind of [`Change`], and its parts.
+
+use serde::{Deserialize, Serialize};
+
+use super::rows::{decode_fields, decode_row, encode_fields, encode_row};
+use super::{Malformed, Reader, decode, encode, put_sized, put_varint};
+use crate::{Change, limits};
+
+// A number is never used again.
+const JOIN: u64 = 0;
+const DROP: u64 = 1;
+const REJOIN: u64 = 2;
+const REMOVE: u64 = 3;
+const TEAM: u64 = 4;
+const ROUND: u64 = 5;
+const MATCH_META: u64 = 6;
+const OBJECT: u64 = 7;
+
+pub(super) fn write_changes(out: &mut Vec<u8>, changes: &[Change]) {
+    put_varint(out, changes.len() as u64);
+    for change in changes {
+        put_sized(out, &encode_change(change));
+    }
+}
+
+/// Steps over changes from a newer release.
+pub(super) fn read_changes(reader: &mut Reader) -> Result<Vec<Change>, Malformed> {
+    let count = reader.varint()?;
+    if count > 2 * limits::CHANGES_PER_TICK as u64 {
+        return Err(Malformed("an update has too many changes"));
+    }
+    let mut changes = Vec::new();
+    for _ in 0..count {
+        changes.extend(decode_change(reader.sized()?)?);
+    }
+    Ok(changes)
+}
+
+fn encode_change(change: &Change) -> Vec<u8> {
+    match change {
+        Change::Join(slot, record) => encode(&(JOIN, slot, Table(&encode_row(record)))),
+        Change::Drop {
+            slot,
+            until,
+            was_alive,
+        } => encode(&(DROP, slot, until, was_alive)),
+        Change::Rejoin(slot, peer) => encode(&(REJOIN, slot, peer)),
+        Change::Remove(slot, reason) => encode(&(REMOVE, slot, reason)),
+        Change::Team(slot, side, reason) => encode(&(TEAM, slot, side, reason)),
+        Change::Round(round) => encode(&(ROUND, round)),
+        Change::MatchMeta(fields) => encode(&(MATCH_META, Table(&encode_fields(fields)))),
+        Change::Object(object, side) => encode(&(OBJECT, object, side)),
+    }
+}
+
+fn decode_change(bytes: &[u8]) -> Result<Option<Change>, Malformed> {
+    let mut reader = Reader(bytes);
+    let number = reader.varint()?;
+    let parts = reader.0;
+    let change = match number {
+        JOIN => {
+            let (slot, Table(row)) = decode(parts)?;
+            Change::Join(slot, Box::new(decode_row(row)?))
+        }
+        DROP => {
+            let (slot, until, was_alive) = decode(parts)?;
+            Change::Drop {
+                slot,
+                until,
+                was_alive,
+            }
+        }
+        REJOIN => {
+            let (slot, peer) = decode(parts)?;
+            Change::Rejoin(slot, peer)
+        }
+        REMOVE => {
+            let (slot, reason) = decode(parts)?;
+            Change::Remove(slot, reason)
+        }
+        TEAM => {
+            let (slot, side, reason) = decode(parts)?;
+            Change::Team(slot, side, reason)
+        }
+        ROUND => Change::Round(decode(parts)?),
+        MATCH_META => {
+            let Table(fields) = decode(parts)?;
+            Change::MatchMeta(decode_fields(fields)?)
+        }
+        OBJECT => {
+            let (object, side) = decode(parts)?;
+            Change::Object(object, side)
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(change))
+}
+
+/// An encoded table inside a value.
+#[derive(Serialize, Deserialize)]
+struct Table<'a>(#[serde(with = "serde_bytes")] &'a [u8]);

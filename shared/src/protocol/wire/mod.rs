@@ -1,0 +1,25 @@
+//! The bytes, as `docs/wire-format.md` specifies them. This is the only module that uses bincode.
+
+mod aside;
+mod changes;
+mod compression;
+mod message;
+mod primitives;
+mod refusals;
+mod rows;
+mod table;
+mod update;
+
+pub use self::aside::Aside;
+pub use self::message::{Control, Terms, Upstream};
+pub(crate) use self::primitives::{Reader, put_sized, put_varint};
+pub use self::primitives::{decode, decode_stored, encode, framed};
+pub use self::refusals::WireRefusal;
+pub use self::rows::{Edits, decode_row, encode_row};
+pub use self::update::{
+    Decoder, Downstream, FrameEncoder, Private, decode_roster, encode_roster, private, snapshot,
+};
+pub use crate::{Malformed, View};
+
+/// The version of the protocol. It changes only when an older reader could not step over what is new.
+pub const PROTOCOL_VERSION: u32 = 1;
