@@ -73,15 +73,20 @@ impl Join {
         Self { bot: true, ..self }
     }
 
-    /// The key, party and side, if they are valid.
-    pub(crate) fn ids(&self) -> Result<(Key, Option<Label>, Option<TeamId>), Refusal> {
-        let party = self.party.as_deref().map(Label::new).transpose()?;
-        Ok((
-            Key::new(&self.key)?,
-            party,
-            self.team.as_deref().map(TeamId::new).transpose()?,
-        ))
+    pub(crate) fn ids(&self) -> Result<JoinIds, Refusal> {
+        Ok(JoinIds {
+            party: self.party.as_deref().map(Label::new).transpose()?,
+            key: Key::new(&self.key)?,
+            side: self.team.as_deref().map(TeamId::new).transpose()?,
+        })
     }
+}
+
+/// A joiner's names, once they are known to be valid.
+pub(crate) struct JoinIds {
+    pub key: Key,
+    pub party: Option<Label>,
+    pub side: Option<TeamId>,
 }
 
 impl From<&str> for Join {

@@ -27,31 +27,32 @@
 //! ```
 
 mod authority;
-mod host;
-mod issuer;
 mod join;
 mod names;
 mod rate;
 mod renet_host;
-mod replicator;
+mod replication;
+mod saved;
 mod settings;
-mod state_dir;
+mod udp;
 
+pub use crossbeam_channel::Receiver;
 pub use muster_shared::exports::*;
 pub use muster_shared::protocol::stored::StoredError;
 pub use renet;
 
 pub use crate::authority::{
-    Authority, BalanceMove, BlockedMove, Gate, HandlerId, Hit, Match, Obstacle, Pick, Rebalance,
-    RestoreError, Verdict,
+    Authority, BalanceMove, BlockedMove, Gate, HandlerId, Hit, Match, Obstacle, Patch, Pick,
+    Rebalance, Verdict,
 };
-pub use crate::host::{Host, HostBuilder, HostError, SaveMark, Storage};
-pub use crate::issuer::{Issuer, PrivateKey};
 pub use crate::join::Join;
 pub use crate::renet_host::RenetHost;
-pub use crate::replicator::Replicator;
+pub use crate::replication::Replicator;
+pub use crate::saved::RestoreError;
 pub use crate::settings::{
     ForceCamera, NetSettings, Policy, RosterSettings, Settings, SettingsError, SpawnPoint,
     SpawnSettings, SpectateSettings, Victim,
 };
-pub use crate::state_dir::StateDir;
+pub use crate::udp::{
+    Host, HostBuilder, HostError, Issuer, PrivateKey, SaveMark, StateDir, Storage,
+};

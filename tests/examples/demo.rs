@@ -143,7 +143,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let server = demo.game.authority();
     server.join_spectators("margaret")?;
     server.despawn_all();
-    let report = server.rebalance(server.tick());
+    let report = server.rebalance();
     server.set_round(Round::Over);
     demo.show("Margaret spectates, the round ends, and the sides are evened.");
     report

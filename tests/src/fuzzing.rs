@@ -357,7 +357,7 @@ pub fn state(input: &[u8]) {
     }
     let _ = (
         game.join("new"),
-        game.rebalance(Tick(0)),
+        game.rebalance(),
         game.scramble(),
         game.swap_sides("red", "blue"),
     );

@@ -65,6 +65,14 @@ impl Settings {
         (seconds * f64::from(self.tick_rate) - 1e-6).ceil() as u64
     }
 
+    pub(crate) fn window_ticks(&self) -> u64 {
+        self.ticks(self.roster.reconnect_window_sec)
+    }
+
+    pub(crate) fn cooldown_ticks(&self) -> u64 {
+        self.ticks(self.policy.switch_cooldown_sec)
+    }
+
     pub(crate) fn terms(&self) -> Terms {
         Terms {
             tick_rate: self.tick_rate,

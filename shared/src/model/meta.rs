@@ -192,7 +192,8 @@ impl Meta {
         self.iter().map(|(name, entry)| entry.weight(name)).sum()
     }
 
-    pub(crate) fn weight_of(&self, name: &str) -> usize {
+    /// What a field counts for in the roster's byte budget, or 0 if it is not there.
+    pub fn weight_of(&self, name: &str) -> usize {
         self.entry(name)
             .map_or(0, |(name, entry)| entry.weight(name))
     }

@@ -31,7 +31,7 @@ fn request_switch(bencher: Bencher, size: usize) {
 #[bench(args = SIZES)]
 fn rebalance_even_sides(bencher: Bencher, size: usize) {
     let mut game = between_rounds(&rows(size));
-    bencher.bench_local(|| assert!(game.rebalance(game.tick()).moves.is_empty()));
+    bencher.bench_local(|| assert!(game.rebalance().moves.is_empty()));
 }
 
 /// Everybody is on one side, so half of them move.
@@ -43,7 +43,7 @@ fn rebalance_one_side(bencher: Bencher, size: usize) {
             .for_each(|row| game.force_team(&row.key, "blue").unwrap())
     };
     alternate_on(bencher, between_rounds(&rows), &rows, stack, |game, _| {
-        assert_eq!(game.rebalance(game.tick()).moves.len(), size / 2);
+        assert_eq!(game.rebalance().moves.len(), size / 2);
     });
 }
 

@@ -1,4 +1,4 @@
-use muster_server::{BalanceMove, Join, Pick, Round, Side, TeamSet, Tick, Victim};
+use muster_server::{BalanceMove, Join, Pick, Round, Side, TeamSet, Victim};
 
 use crate::*;
 
@@ -28,7 +28,7 @@ fn people(game: &Authority, side: &str) -> (usize, usize) {
 #[test]
 fn six_against_two_takes_two_moves_that_explain_themselves() {
     let mut game = seated(SIX_AGAINST_TWO, defaults);
-    let report = game.rebalance(Tick(0));
+    let report = game.rebalance();
     assert_eq!(movers(&report.moves), ["f", "e"]);
     assert_eq!(
         report.moves[0].explain(),
@@ -48,7 +48,7 @@ fn the_victim_rule_picks_and_a_seed_repeats_a_random_pick() {
             (settings.policy.victim, settings.seed) = (victim, Some(seed))
         });
         game.set_score("c", -1).unwrap();
-        movers(&game.rebalance(Tick(0)).moves).concat()
+        movers(&game.rebalance().moves).concat()
     };
     assert_eq!(
         [picks(Victim::Oldest, 0), picks(Victim::LowestScore, 0)],
@@ -65,7 +65,7 @@ fn it_prefers_bots_then_those_without_a_mate_then_those_not_moved_before() {
     let mut game = seated("old:blue again:red r1:red r2:red", defaults);
     game.configure(|settings| settings.policy.victim = Victim::Oldest)
         .unwrap();
-    assert_eq!(movers(&game.rebalance(Tick(0)).moves), ["again"]);
+    assert_eq!(movers(&game.rebalance().moves), ["again"]);
     game.configure(|settings| settings.policy.victim = Victim::Newest)
         .unwrap();
     ["r1", "r2"]
@@ -77,7 +77,7 @@ fn it_prefers_bots_then_those_without_a_mate_then_those_not_moved_before() {
             .unwrap()
     });
 
-    let moves = game.rebalance(Tick(0)).moves;
+    let moves = game.rebalance().moves;
     assert_eq!(movers(&moves), ["blue-bot-0", "old", "again", "mate-4"]);
     assert_eq!(
         moves.iter().map(|step| step.pick).collect::<Vec<_>>(),
@@ -96,7 +96,7 @@ fn when_a_pair_must_be_split_the_other_follows() {
     for (key, party) in [("a1", "a"), ("b1", "b"), ("b2", "b"), ("a2", "a")] {
         game.join(Join::new(key).party(party).team("blue")).unwrap();
     }
-    assert_eq!(movers(&game.rebalance(Tick(0)).moves), ["a2", "a1"]);
+    assert_eq!(movers(&game.rebalance().moves), ["a2", "a1"]);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn it_moves_neither_the_living_nor_held_seats_and_says_so() {
         .into_iter()
         .for_each(|key| game.set_alive(key, true).unwrap());
     game.note_disconnected("f").unwrap();
-    let report = game.rebalance(Tick(0));
+    let report = game.rebalance();
     assert_eq!(movers(&report.moves), ["a"]);
     assert_eq!(
         report
@@ -118,7 +118,7 @@ fn it_moves_neither_the_living_nor_held_seats_and_says_so() {
     );
     game.configure(|settings| settings.policy.move_alive = true)
         .unwrap();
-    assert_eq!(movers(&game.rebalance(Tick(0)).moves), ["e"]);
+    assert_eq!(movers(&game.rebalance().moves), ["e"]);
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn eight_people_do_not_face_one_person_and_seven_bots() {
         defaults,
     );
     add_bots(&mut game, "red", 7);
-    assert_eq!(game.rebalance(Tick(0)).moves.len(), 6);
+    assert_eq!(game.rebalance().moves.len(), 6);
     assert_eq!(
         [people(&game, "blue"), people(&game, "red")],
         [(5, 8), (4, 8)]
@@ -152,7 +152,7 @@ fn eight_people_do_not_face_one_person_and_seven_bots() {
 fn a_bot_is_not_sent_there_and_back() {
     let mut game = seated("1:blue 2:blue 3:blue 4:blue 5:blue 6:blue", defaults);
     add_bots(&mut game, "blue", 2);
-    assert_eq!(game.rebalance(Tick(0)).moves.len(), 4);
+    assert_eq!(game.rebalance().moves.len(), 4);
     assert_eq!(
         [people(&game, "blue"), people(&game, "red")],
         [(3, 4), (3, 4)]
@@ -162,7 +162,7 @@ fn a_bot_is_not_sent_there_and_back() {
     ["blue", "red"]
         .into_iter()
         .for_each(|side| add_bots(&mut game, side, 2));
-    assert_eq!(movers(&game.rebalance(Tick(0)).moves), ["4", "3"]);
+    assert_eq!(movers(&game.rebalance().moves), ["4", "3"]);
 }
 
 #[test]
@@ -249,7 +249,7 @@ fn with_capacities_a_move_says_how_full_the_sides_were() {
         settings.teams = teams
     });
     assert!(
-        game.rebalance(Tick(0)).moves[0]
+        game.rebalance().moves[0]
             .explain()
             .contains("1 apart (2 of 2 against 3 of 8)")
     );

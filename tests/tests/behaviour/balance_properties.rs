@@ -63,7 +63,10 @@ fn only_the_games_override_takes_a_side_past_its_capacity() {
         let mut game = Authority::new(random_settings(rng)).unwrap();
         for step in 0..200 {
             match step % 40 {
-                19 => drop(game.rebalance(Tick(step))),
+                19 => {
+                    game.advance(Tick(step));
+                    game.rebalance();
+                }
                 39 => drop(game.scramble()),
                 _ => act(&mut game, rng),
             }
@@ -142,8 +145,8 @@ fn a_second_rebalance_moves_nobody() {
     for_each_seed(2000, |rng| {
         let mut game = Authority::new(random_settings(rng)).unwrap();
         (0..80).for_each(|_| act(&mut game, rng));
-        let first = game.rebalance(Tick(0));
-        let second = game.rebalance(Tick(0));
+        let first = game.rebalance();
+        let second = game.rebalance();
         assert_eq!((second.moves, second.blocked), (vec![], first.blocked));
     });
 }

@@ -204,7 +204,7 @@ impl Simulation {
                         game.set_round(pick(rng, &[Round::None, Round::Live, Round::Over]))
                             .moves
                     }
-                    184..190 => game.rebalance(game.tick()).moves,
+                    184..190 => game.rebalance().moves,
                     _ => game.scramble(),
                 };
                 Ok(())

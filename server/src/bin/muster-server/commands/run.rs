@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_console::{self as console, Failure, Reply};
 use muster_server::{
-    Audience, Authority, BalanceMove, Gate, Host, Join, Label, ObjectId, Pose, Quat, Rebalance,
+    Audience, Authority, BalanceMove, Gate, Host, Join, ObjectId, Patch, Pose, Quat, Rebalance,
     Refusal, RequestId, Subject, Tick, Value,
 };
 use serde_json::{Value as Json, json};
@@ -83,7 +83,7 @@ impl Context {
             Command::Spawns { group, active } => {
                 return Ok(json!({ "points": game.set_spawns_active(&group, active) }));
             }
-            Command::Rebalance => return Ok(report(&game.rebalance(game.tick()))),
+            Command::Rebalance => return Ok(report(&game.rebalance())),
             Command::Scramble => return Ok(json!({ "moves": moves(&game.scramble()) })),
             Command::Round { state } => return Ok(report(&game.set_round(state))),
             Command::CanDamage {
@@ -177,33 +177,15 @@ fn require_player(game: &Authority, key: &str) -> Result<(), Refusal> {
         .ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
 }
 
-/// What can be refused is checked or done first, so that a refused command changes nothing.
 fn set(game: &mut Authority, fields: Fields) -> Result<(), Refusal> {
-    let Fields {
-        key,
-        name,
-        class,
-        character,
-        party,
-        alive,
-        score,
-    } = fields;
-    require_player(game, &key)?;
-    for label in [&class, &character, &party]
-        .into_iter()
-        .flatten()
-        .filter(|label| !label.is_empty())
-    {
-        Label::new(label)?;
-    }
-    alive.map_or(Ok(()), |alive| game.set_alive(&key, alive))?;
-    name.map_or(Ok(()), |name| game.set_name(&key, &name))?;
-    class.map_or(Ok(()), |class| game.set_class(&key, class.as_str()))?;
-    character.map_or(Ok(()), |character| {
-        game.set_character(&key, character.as_str())
-    })?;
-    party.map_or(Ok(()), |party| game.set_party(&key, party.as_str()))?;
-    score.map_or(Ok(()), |score| game.set_score(&key, score))
+    let mut patch = Patch::default();
+    patch.name = fields.name;
+    patch.class = fields.class;
+    patch.character = fields.character;
+    patch.party = fields.party;
+    patch.alive = fields.alive;
+    patch.score = fields.score;
+    game.patch(&fields.key, &patch)
 }
 
 fn meta_value(value: Json) -> Result<Option<Value>, Failure> {

@@ -1,0 +1,200 @@
+//! The setters.
+
+use muster_shared::{Audience, Edit, Label, Pose, Refusal, Slot, Value};
+
+use crate::authority::rules::{fields, spawns};
+use crate::authority::{Authority, Patch, Step};
+
+impl Authority {
+    /// Renames a player. The name is cleaned like a joiner's.
+    pub fn set_name(&mut self, key: &str, name: &str) -> Result<(), Refusal> {
+        self.patch(
+            key,
+            &Patch {
+                name: Some(name.into()),
+                ..Patch::default()
+            },
+        )
+    }
+
+    /// Sets a player's class, or clears it with `None`.
+    pub fn set_class<'a>(
+        &mut self,
+        key: &str,
+        class: impl Into<Option<&'a str>>,
+    ) -> Result<(), Refusal> {
+        let slot = self.state().find(key)?;
+        self.edit(slot, Edit::Class(fields::label(class.into())?))
+    }
+
+    /// Sets a player's character, or clears it with `None`.
+    pub fn set_character<'a>(
+        &mut self,
+        key: &str,
+        character: impl Into<Option<&'a str>>,
+    ) -> Result<(), Refusal> {
+        let slot = self.state().find(key)?;
+        self.edit(slot, Edit::Character(fields::label(character.into())?))
+    }
+
+    /// Sets a player's party, or clears it with `None`. It moves nobody.
+    pub fn set_party<'a>(
+        &mut self,
+        key: &str,
+        party: impl Into<Option<&'a str>>,
+    ) -> Result<(), Refusal> {
+        let slot = self.state().find(key)?;
+        self.edit(slot, Edit::Party(fields::label(party.into())?))
+    }
+
+    /// Sets a player's score.
+    pub fn set_score(&mut self, key: &str, score: i64) -> Result<(), Refusal> {
+        self.edit(self.state().find(key)?, Edit::Score(score))
+    }
+
+    /// Adds to a player's score, or takes from it.
+    pub fn add_score(&mut self, key: &str, points: i64) -> Result<(), Refusal> {
+        let slot = self.state().find(key)?;
+        let score = self.state().record(slot).score.saturating_add(points);
+        self.edit(slot, Edit::Score(score))
+    }
+
+    /// Sets several fields of a record. If any of them is refused, none is set.
+    pub fn patch(&mut self, key: &str, patch: &Patch) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, settings| fields::patch(state, settings, key, patch))
+    }
+
+    fn edit(&mut self, slot: Slot, edit: Edit) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, settings| fields::edit(state, settings, slot, edit))
+    }
+
+    /// Brings a player to life and counts a spawn, or kills them and counts a death. A held seat and
+    /// a spectator cannot be alive.
+    pub fn set_alive(&mut self, key: &str, alive: bool) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, _| fields::set_alive(state, key, alive))
+    }
+
+    /// Marks a player alive, and picks one of their side's active points by the seed. Nobody else gets
+    /// that point in this tick while another is free. With `None` there is no point, and the game
+    /// places the player.
+    pub fn spawn(&mut self, key: &str) -> Result<Option<Pose>, Refusal> {
+        self.set_alive(key, true)?;
+        let slot = self.state().find(key)?;
+        let placement = spawns::place(
+            self.engine.state(),
+            self.engine.settings(),
+            &mut self.dice,
+            slot,
+        );
+        self.engine.commit(placement.steps);
+        Ok(placement.pose)
+    }
+
+    /// Switches every point of a group on or off, and says how many there are.
+    pub fn set_spawns_active(&mut self, group: &str, active: bool) -> usize {
+        self.engine.change_settings(|settings| {
+            let mut points = 0;
+            for point in &mut settings.spawn.points {
+                if point.group.as_deref() == Some(group) {
+                    point.active = active;
+                    points += 1;
+                }
+            }
+            points
+        })
+    }
+
+    /// Takes a player out of the world without a death.
+    pub fn despawn(&mut self, key: &str) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, _| Ok([Step::Despawn(state.find(key)?)]))
+    }
+
+    /// Takes everybody out of the world without a death, as between rounds.
+    pub fn despawn_all(&mut self) {
+        self.commit_for_everybody(Step::Despawn);
+    }
+
+    /// Sets a player's spawns, deaths and score to 0.
+    pub fn reset_counters(&mut self, key: &str) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, _| Ok([Step::ResetCounters(state.find(key)?)]))
+    }
+
+    /// Sets everybody's spawns, deaths and score to 0, as after a warm-up.
+    pub fn reset_all_counters(&mut self) {
+        self.commit_for_everybody(Step::ResetCounters);
+    }
+
+    fn commit_for_everybody(&mut self, step: fn(Slot) -> Step) {
+        let steps: Vec<Step> = self
+            .state()
+            .roster()
+            .slots()
+            .map(|(slot, _)| step(slot))
+            .collect();
+        self.engine.commit(steps);
+    }
+
+    /// Sets a metadata field. It keeps its audience, so that an update never makes a private field
+    /// public; a new field is for everybody.
+    pub fn set_meta(
+        &mut self,
+        key: &str,
+        field: &str,
+        value: impl Into<Value>,
+    ) -> Result<(), Refusal> {
+        self.engine.decide(|state, settings| {
+            fields::set_meta(state, settings, key, field, value.into(), None)
+        })
+    }
+
+    /// Sets a metadata field and who is sent it.
+    pub fn set_meta_for(
+        &mut self,
+        key: &str,
+        field: &str,
+        value: impl Into<Value>,
+        audience: Audience,
+    ) -> Result<(), Refusal> {
+        self.engine.decide(|state, settings| {
+            fields::set_meta(state, settings, key, field, value.into(), Some(audience))
+        })
+    }
+
+    /// Removes a metadata field.
+    pub fn remove_meta(&mut self, key: &str, field: &str) -> Result<(), Refusal> {
+        self.edit(
+            self.state().find(key)?,
+            Edit::Meta(Label::new(field)?, None),
+        )
+    }
+
+    /// Sets a field of the match's own metadata. It keeps its audience; a new field is for everybody.
+    pub fn set_match_meta(&mut self, field: &str, value: impl Into<Value>) -> Result<(), Refusal> {
+        self.engine.decide(|state, settings| {
+            fields::set_match_meta(state, settings, field, value.into(), None)
+        })
+    }
+
+    /// Sets a field of the match's own metadata, for everybody or for the server alone.
+    pub fn set_match_meta_for(
+        &mut self,
+        field: &str,
+        value: impl Into<Value>,
+        audience: Audience,
+    ) -> Result<(), Refusal> {
+        self.engine.decide(|state, settings| {
+            fields::set_match_meta(state, settings, field, value.into(), Some(audience))
+        })
+    }
+
+    /// Removes a field of the match's own metadata.
+    pub fn remove_match_meta(&mut self, field: &str) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, _| fields::remove_match_meta(state, field))
+    }
+}

@@ -1,0 +1,11 @@
+//! The rest of [`Authority`](super::Authority)'s calls, by subject. Each asks a rule and commits its
+//! answer, and none decides anything itself.
+
+mod fields;
+mod journal;
+mod requests;
+mod seats;
+mod sides;
+mod watching;
+
+pub(super) use self::seats::JoinGate;

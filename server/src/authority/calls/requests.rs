@@ -1,0 +1,39 @@
+//! Requests: the built-in ones are decided at once, and the game's own wait for its answer.
+
+use muster_shared::{Refusal, Request, RequestId};
+
+use crate::authority::Authority;
+use crate::authority::rules::{requests, seats};
+
+impl Authority {
+    /// Takes a request as if that player had sent it. For one of the game's own this gives the id of
+    /// the [`Event::Asked`], whose answer comes later as an [`Event::Answered`].
+    pub fn request(&mut self, key: &str, request: Request) -> Result<Option<RequestId>, Refusal> {
+        let slot = self.state().find_connected(key)?;
+        match request {
+            Request::Ask(value) => {
+                let id = self.state().asks().next_id();
+                self.engine
+                    .decide(|state, settings| requests::ask(state, settings, slot, value))?;
+                return Ok(Some(id));
+            }
+            Request::Leave => self.engine.commit([seats::leave(slot)]),
+            Request::Switch(side) => self.request_switch(key, &side)?,
+            Request::Spectate => self.join_spectators(key)?,
+            Request::Play => self.leave_spectators(key)?,
+            Request::Watch(target) => self.watch(key, &target)?,
+            Request::Next => self.watch_next(key)?,
+            Request::Previous => self.watch_previous(key)?,
+            Request::Stop => self.stop_watching(key)?,
+            _ => return Err(Refusal::invalid("this server does not know that request")),
+        }
+        Ok(None)
+    }
+
+    /// Accepts or refuses a request of the game's own. The client sees what was changed before it sees
+    /// the answer. [`Refusal::because`] makes a refusal from the game's own sentence.
+    pub fn answer(&mut self, id: RequestId, outcome: Result<(), Refusal>) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, _| requests::answer(state, id, outcome.err()))
+    }
+}

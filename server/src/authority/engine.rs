@@ -1,0 +1,119 @@
+//! The only way to the state's `commit`. Whatever follows from a change is settled here, so that no
+//! call has to remember to.
+
+use muster_shared::{Refusal, Slot};
+
+use super::events::EventSink;
+use super::outbox::Outbox;
+use super::rules::{admission, cameras, time};
+use super::state::State;
+use super::step::Step;
+use crate::Settings;
+
+pub(super) struct Engine {
+    settings: Settings,
+    state: State,
+    events: EventSink,
+    /// Kept only for its allocation.
+    stale_cameras: Vec<Slot>,
+}
+
+/// A change in several stages, each of which is decided on the outcome of the last.
+pub(super) struct Stages<'a> {
+    state: &'a mut State,
+    settings: &'a Settings,
+}
+
+impl Stages<'_> {
+    pub fn state(&self) -> &State {
+        self.state
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.settings
+    }
+
+    pub fn commit(&mut self, steps: impl IntoIterator<Item = Step>) {
+        for step in steps {
+            self.state.commit(step);
+        }
+    }
+}
+
+impl Engine {
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            state: State::new(settings.teams.clone()),
+            settings,
+            events: EventSink::default(),
+            stale_cameras: Vec::new(),
+        }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn events(&mut self) -> &mut EventSink {
+        &mut self.events
+    }
+
+    pub fn outbox(&mut self) -> &mut Outbox {
+        self.state.outbox()
+    }
+
+    /// Asks a rule, and commits its steps unless it refuses.
+    pub fn decide<Steps: IntoIterator<Item = Step>>(
+        &mut self,
+        rule: impl FnOnce(&State, &Settings) -> Result<Steps, Refusal>,
+    ) -> Result<(), Refusal> {
+        let steps = rule(&self.state, &self.settings)?;
+        self.commit(steps);
+        Ok(())
+    }
+
+    /// Commits steps as one change: cameras and seats move only for how things stand after the last.
+    pub fn commit(&mut self, steps: impl IntoIterator<Item = Step>) {
+        self.in_stages(|stages| stages.commit(steps));
+    }
+
+    /// As [`Self::commit`], for a change that asks more than one rule.
+    pub fn in_stages<T>(&mut self, change: impl FnOnce(&mut Stages) -> T) -> T {
+        let outcome = change(&mut Stages {
+            state: &mut self.state,
+            settings: &self.settings,
+        });
+        self.settle();
+        while let Some(event) = self.state.outbox().next_event() {
+            self.events.deliver(event, self.state.roster().teams());
+        }
+        outcome
+    }
+
+    pub fn change_settings<T>(&mut self, change: impl FnOnce(&mut Settings) -> T) -> T {
+        let outcome = change(&mut self.settings);
+        self.commit([Step::Reconfigured]);
+        outcome
+    }
+
+    /// Brings everything that is derived up to date, until nothing more follows.
+    fn settle(&mut self) {
+        loop {
+            self.state.drain_stale_cameras(&mut self.stale_cameras);
+            for viewer in self.stale_cameras.drain(..) {
+                self.state
+                    .commit(cameras::review(&self.state, &self.settings, viewer));
+            }
+            let next = admission::fill_spectator_seat(&self.state, &self.settings)
+                .or_else(|| time::end_overdue(&self.state));
+            match next {
+                Some(step) => self.state.commit(step),
+                None => return,
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! The rules, one file for each. A rule reads the state and the settings, and answers with a refusal
+//! or with the steps to commit. It changes nothing, so a refusal cannot leave half a change behind.
+
+pub mod admission;
+pub mod assignment;
+pub mod cameras;
+pub mod fields;
+#[cfg(test)]
+mod fixture;
+pub mod overrides;
+pub mod rebalance;
+pub mod report;
+pub mod requests;
+pub mod restore;
+pub mod round;
+pub mod scramble;
+pub mod seats;
+pub mod spawns;
+pub mod switching;
+pub mod time;
+pub mod watching;
+
+use super::dice::Dice;
+use super::state::{JoinOrder, Occupancy, State};
+use super::step::{Newcomer, Numbering, Step};

@@ -1,0 +1,211 @@
+//! A player's own wish to be on another side, judged by the policy.
+
+use muster_shared::{Refusal, Round, Slot, TeamId, TeamReason, balance};
+
+use super::{State, Step, admission};
+use crate::Settings;
+
+/// Who picked the side. `allow_switch` and `allow_choice` forbid only the player's own pick, since
+/// they must not strand a spectator.
+#[derive(Clone, Copy, PartialEq)]
+enum Picked {
+    ByPlayer,
+    /// It is the side that they stood aside from, or the server's pick.
+    ForPlayer,
+}
+
+pub fn switch(
+    state: &State,
+    settings: &Settings,
+    slot: Slot,
+    side: &str,
+) -> Result<Vec<Step>, Refusal> {
+    match state.find_side(side) {
+        Ok(side) if !side.is_playing() => return Ok(stand_aside(state, slot, side)),
+        Ok(side) if side == state.record(slot).team => return Ok(Vec::new()),
+        // An unknown side is refused further down, in its place in the order of refusals.
+        _ => {}
+    }
+    let seat = &state.seat(slot).saved;
+    let goes_back = !seat.is_benched && seat.last_side.as_deref() == Some(side);
+    let picked = if goes_back {
+        Picked::ForPlayer
+    } else {
+        Picked::ByPlayer
+    };
+    take_side(state, settings, slot, side, picked)
+}
+
+/// Back to the last side, or to the emptiest if there was none or it cannot take them.
+pub fn play(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>, Refusal> {
+    if state.record(slot).team.is_playing() {
+        return Ok(Vec::new());
+    }
+    let seat = &state.seat(slot).saved;
+    let auto_assign = settings.policy.auto_assign;
+    let is_owed_a_side = !seat.is_benched && (seat.last_side.is_some() || auto_assign);
+    let picked = if is_owed_a_side {
+        Picked::ForPlayer
+    } else {
+        Picked::ByPlayer
+    };
+
+    if let Some(last) = &seat.last_side {
+        match take_side(state, settings, slot, last, picked) {
+            Err(Refusal::TeamFull { .. } | Refusal::Unbalanced { .. }) if auto_assign => {}
+            outcome => return outcome,
+        }
+    }
+    // With every side full, the first one gives the refusal.
+    let emptiest = balance::emptiest(&state.roster().counts()).unwrap_or(0);
+    take_side(state, settings, slot, &state.side_at(emptiest), picked)
+}
+
+fn stand_aside(state: &State, slot: Slot, side: TeamId) -> Vec<Step> {
+    let starts_watching = side.is_spectator();
+    let mut steps = Vec::from_iter(cooldown_for_leaving_world(state, slot));
+    steps.push(Step::Despawn(slot));
+    steps.push(Step::Move {
+        slot,
+        side,
+        reason: TeamReason::Switched,
+    });
+    if starts_watching {
+        steps.push(Step::SetWish {
+            viewer: slot,
+            wants_to_watch: true,
+        });
+    }
+    steps
+}
+
+fn take_side(
+    state: &State,
+    settings: &Settings,
+    slot: Slot,
+    side: &str,
+    picked: Picked,
+) -> Result<Vec<Step>, Refusal> {
+    let last_side = state.seat(slot).saved.last_side.as_ref();
+    if picked == Picked::ByPlayer {
+        if last_side.is_some() && !settings.policy.allow_switch {
+            return Err(Refusal::SwitchingOff);
+        }
+        if !settings.policy.allow_choice {
+            return Err(Refusal::ChoiceOff);
+        }
+    }
+    let to = state
+        .position_of(side)
+        .ok_or_else(|| Refusal::UnknownTeam { team: side.into() })?;
+    check_may_move_now(state, settings, slot)?;
+    check_room(state, settings, slot, to)?;
+
+    let side = state.side_at(to);
+    let mut steps = Vec::new();
+    if last_side.is_some_and(|last| *last != side) {
+        steps.push(Step::StartCooldown(slot));
+    }
+    let reason = if last_side.is_some() {
+        TeamReason::Switched
+    } else {
+        TeamReason::Chosen
+    };
+    steps.push(Step::Move { slot, side, reason });
+    Ok(steps)
+}
+
+fn check_may_move_now(state: &State, settings: &Settings, slot: Slot) -> Result<(), Refusal> {
+    let record = state.record(slot);
+    let is_locked = settings.policy.lock_when_live && state.roster().round() == Round::Live;
+    if is_locked || state.is_locked_out(&record.key) {
+        return Err(Refusal::RoundLive);
+    }
+    if record.alive && !settings.policy.switch_while_alive {
+        return Err(Refusal::Alive);
+    }
+    if let Some(from) = state.seat(slot).saved.cooldown_from {
+        // By the policy as it is now, so that lowering the cooldown frees those who wait.
+        let ticks_left = (from + settings.cooldown_ticks()).since(state.tick());
+        if ticks_left > 0 {
+            let seconds_left = ticks_left.div_ceil(settings.tick_rate.into());
+            return Err(Refusal::Cooldown { seconds_left });
+        }
+    }
+    Ok(())
+}
+
+fn check_room(state: &State, settings: &Settings, slot: Slot, to: usize) -> Result<(), Refusal> {
+    let record = state.record(slot);
+    let seat = &state.seat(slot).saved;
+    if seat.is_spectator_seat {
+        admission::check_ordinary_seat_free(state, settings, &record.key)?;
+    }
+
+    let mut others = state.roster().counts();
+    if let Some(side) = state.position_of(&record.team) {
+        others[side].members -= 1;
+    }
+    let team = state.side_at(to);
+    if !others[to].has_room() {
+        let capacity = others[to].capacity.unwrap_or(u32::MAX);
+        return Err(Refusal::TeamFull { team, capacity });
+    }
+    // From the last playing side, so that a detour through the spectators dodges nothing.
+    let from = seat
+        .last_side
+        .as_deref()
+        .and_then(|side| state.position_of(side));
+    if !balance::may_join(&others, from, to, settings.policy.max_difference) {
+        let members = others[to].members + 1;
+        return Err(Refusal::Unbalanced { team, members });
+    }
+    Ok(())
+}
+
+/// Leaving the world alive dodges a death, so it costs a cooldown. Somebody who has never had a
+/// playing side has nothing to cool down from.
+pub fn cooldown_for_leaving_world(state: &State, slot: Slot) -> Option<Step> {
+    let has_played = state.seat(slot).saved.last_side.is_some();
+    (state.record(slot).alive && has_played).then_some(Step::StartCooldown(slot))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::*;
+    use super::*;
+
+    const ADA: Slot = Slot(0);
+
+    #[test]
+    fn a_switch_starts_a_cooldown_and_a_first_pick_does_not() {
+        let to_red = |reason| Step::Move {
+            slot: ADA,
+            side: side("red"),
+            reason,
+        };
+        let game = seated("ada:blue", defaults);
+        let steps = vec![Step::StartCooldown(ADA), to_red(TeamReason::Switched)];
+        assert_eq!(switch(game.state(), game.settings(), ADA, "red"), Ok(steps));
+
+        let game = seated("ada:unassigned", defaults);
+        let steps = vec![to_red(TeamReason::Chosen)];
+        assert_eq!(switch(game.state(), game.settings(), ADA, "red"), Ok(steps));
+    }
+
+    #[test]
+    fn a_spectator_may_go_back_to_their_own_side_with_switching_off() {
+        let mut game = seated("ada:blue", |settings| settings.policy.allow_switch = false);
+        game.join_spectators("ada").unwrap();
+        let back = Step::Move {
+            slot: ADA,
+            side: side("blue"),
+            reason: TeamReason::Switched,
+        };
+        assert_eq!(play(game.state(), game.settings(), ADA), Ok(vec![back]));
+        assert_eq!(
+            switch(game.state(), game.settings(), ADA, "red"),
+            Err(Refusal::SwitchingOff)
+        );
+    }
+}

@@ -1,0 +1,73 @@
+//! What time alone changes.
+
+use muster_shared::{Refusal, Removal, Tick};
+
+use super::{State, Step};
+use crate::Settings;
+
+pub fn advance(state: &State, settings: &Settings, to: Tick) -> Option<Step> {
+    (to > state.tick()).then(|| Step::Advance {
+        to,
+        has_countdown: has_countdown(state, settings),
+    })
+}
+
+fn has_countdown(state: &State, settings: &Settings) -> bool {
+    let index = state.index();
+    let is_running = |from: Tick| from + settings.cooldown_ticks() > state.tick();
+    !index.expiries.is_empty()
+        || state.reservations().first_to_lapse().is_some()
+        || index
+            .cooldowns
+            .last()
+            .is_some_and(|(from, _)| is_running(*from))
+}
+
+/// Ends one held seat, reservation or request whose time has run out.
+pub fn end_overdue(state: &State) -> Option<Step> {
+    let now = state.tick();
+    if let Some((&(until, _), &slot)) = state.index().expiries.first_key_value()
+        && until <= now
+    {
+        return Some(Step::Unseat {
+            slot,
+            reason: Removal::SeatExpired,
+            farewell: Refusal::SeatExpired,
+        });
+    }
+    if let Some((until, key)) = state.reservations().first_to_lapse()
+        && *until <= now
+    {
+        return Some(Step::CancelReservation(key.clone()));
+    }
+    let id = state.asks().first_overdue(now)?;
+    Some(Step::CloseAsk {
+        id,
+        refusal: Some(Refusal::Unanswered),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::*;
+    use super::*;
+
+    #[test]
+    fn time_never_moves_back() {
+        let mut game = seated("ada", defaults);
+        game.advance(Tick(9));
+        assert_eq!(advance(game.state(), game.settings(), Tick(9)), None);
+        assert_eq!(advance(game.state(), game.settings(), Tick(3)), None);
+    }
+
+    #[test]
+    fn a_countdown_runs_until_the_last_cooldown_is_over() {
+        let mut game = seated("ada:blue", defaults);
+        assert!(!has_countdown(game.state(), game.settings()));
+        game.request_switch("ada", "red").unwrap();
+        game.advance(Tick(1799));
+        assert!(has_countdown(game.state(), game.settings()));
+        game.advance(Tick(1800));
+        assert!(!has_countdown(game.state(), game.settings()));
+    }
+}

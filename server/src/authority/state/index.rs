@@ -1,0 +1,120 @@
+//! Counts and lists that follow from the records, kept so that no call has to walk the roster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_shared::{HashMap, Label, RosterStore, Slot, TeamSet, Tick};
+
+use super::seats::{JoinOrder, Seats};
+
+/// How many seats of one kind are taken.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::authority) struct Occupancy {
+    pub connected: u32,
+    pub held: u32,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::authority) struct RosterIndex {
+    pub ordinary_seats: Occupancy,
+    pub spectator_seats: Occupancy,
+    pub bots: u32,
+    /// Held seats, by when they go.
+    pub expiries: BTreeMap<(Tick, JoinOrder), Slot>,
+    /// When each cooldown began, whether or not it still runs.
+    pub cooldowns: BTreeSet<(Tick, JoinOrder)>,
+    /// Those who came to spectate, and found only an ordinary seat free.
+    pub surplus_spectators: BTreeMap<JoinOrder, Slot>,
+    /// For each playing side, those who are alive.
+    pub living: Vec<BTreeMap<JoinOrder, Slot>>,
+    /// For each party, how many of it are on each playing side that has any.
+    pub parties: HashMap<Label, BTreeMap<usize, u32>>,
+}
+
+/// Whether a record is being entered or struck out. One walk serves both, so that they cannot drift
+/// apart.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tally {
+    Add,
+    Remove,
+}
+
+impl Tally {
+    fn count(self, count: &mut u32) {
+        match self {
+            Self::Add => *count += 1,
+            Self::Remove => *count -= 1,
+        }
+    }
+
+    fn list<K: Ord>(self, list: &mut BTreeMap<K, Slot>, key: K, slot: Slot) {
+        match self {
+            Self::Add => list.insert(key, slot),
+            Self::Remove => list.remove(&key),
+        };
+    }
+
+    fn note<K: Ord>(self, set: &mut BTreeSet<K>, key: K) {
+        match self {
+            Self::Add => set.insert(key),
+            Self::Remove => set.remove(&key),
+        };
+    }
+}
+
+impl RosterIndex {
+    pub(super) fn new(sides: &TeamSet) -> Self {
+        Self {
+            living: vec![BTreeMap::new(); sides.playing().len()],
+            ..Self::default()
+        }
+    }
+
+    /// Tallies a slot's record, if it has one. Gives the playing side on which it is alive.
+    pub(super) fn tally(
+        &mut self,
+        tally: Tally,
+        roster: &RosterStore,
+        seats: &Seats,
+        slot: Slot,
+    ) -> Option<usize> {
+        let record = roster.at(slot)?;
+        let seat = &seats[slot];
+
+        let occupancy = if seat.saved.is_spectator_seat {
+            &mut self.spectator_seats
+        } else {
+            &mut self.ordinary_seats
+        };
+        match record.held_until {
+            None => tally.count(&mut occupancy.connected),
+            Some(until) => {
+                tally.count(&mut occupancy.held);
+                tally.list(&mut self.expiries, (until, seat.order), slot);
+            }
+        }
+        if record.bot {
+            tally.count(&mut self.bots);
+        }
+        if let Some(from) = seat.saved.cooldown_from {
+            tally.note(&mut self.cooldowns, (from, seat.order));
+        }
+        if record.team.is_spectator() && seat.saved.is_unplaced() && !seat.saved.is_spectator_seat {
+            tally.list(&mut self.surplus_spectators, seat.order, slot);
+        }
+
+        let side = roster.teams().playing_position(&record.team)?;
+        if let Some(party) = &record.party {
+            let sides = self.parties.entry(party.clone()).or_default();
+            tally.count(sides.entry(side).or_default());
+            sides.retain(|_, members| *members > 0);
+            if sides.is_empty() {
+                self.parties.remove(party);
+            }
+        }
+        if !record.alive {
+            return None;
+        }
+        tally.list(&mut self.living[side], seat.order, slot);
+        Some(side)
+    }
+}

@@ -1,0 +1,169 @@
+//! Everything that the rules read. Only [`State::commit`] changes it.
+
+mod asks;
+mod cameras;
+mod commit;
+mod index;
+mod reservations;
+mod seats;
+mod spawns;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use muster_shared::{IndexMap, Key, Record, Refusal, RosterStore, Slot, TeamId, TeamSet, Tick};
+
+use self::asks::OpenAsks;
+use self::cameras::Cameras;
+pub(super) use self::index::Occupancy;
+use self::index::RosterIndex;
+use self::reservations::Reservations;
+pub(super) use self::seats::JoinOrder;
+use self::seats::{Seat, Seats};
+use self::spawns::UsedSpawnPoints;
+use super::outbox::Outbox;
+use crate::names::Names;
+
+const SOUND: &str = "the rules decide only what fits the roster";
+
+pub(super) struct State {
+    tick: Tick,
+    roster: RosterStore,
+    seats: Seats,
+    index: RosterIndex,
+    names: Names,
+    bans: BTreeMap<Key, String>,
+    kicks: VecDeque<(u64, String)>,
+    reservations: Reservations,
+    /// Who has been a spectator in this live round. It goes by key, so that leaving dodges nothing.
+    locked_out: IndexMap<Key, ()>,
+    cameras: Cameras,
+    spawn_points: UsedSpawnPoints,
+    asks: OpenAsks,
+    /// Counts the changes that a save would hold.
+    revision: u64,
+    outbox: Outbox,
+}
+
+impl State {
+    pub fn new(sides: TeamSet) -> Self {
+        Self {
+            tick: Tick(0),
+            index: RosterIndex::new(&sides),
+            roster: RosterStore::new(sides),
+            seats: Seats::default(),
+            names: Names::default(),
+            bans: BTreeMap::new(),
+            kicks: VecDeque::new(),
+            reservations: Reservations::default(),
+            locked_out: IndexMap::default(),
+            cameras: Cameras::default(),
+            spawn_points: UsedSpawnPoints::default(),
+            asks: OpenAsks::default(),
+            revision: 0,
+            outbox: Outbox::default(),
+        }
+    }
+
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn roster(&self) -> &RosterStore {
+        &self.roster
+    }
+
+    pub fn index(&self) -> &RosterIndex {
+        &self.index
+    }
+
+    pub fn bans(&self) -> &BTreeMap<Key, String> {
+        &self.bans
+    }
+
+    pub fn kicks(&self) -> &VecDeque<(u64, String)> {
+        &self.kicks
+    }
+
+    pub fn reservations(&self) -> &Reservations {
+        &self.reservations
+    }
+
+    pub fn cameras(&self) -> &Cameras {
+        &self.cameras
+    }
+
+    pub fn spawn_points(&self) -> &UsedSpawnPoints {
+        &self.spawn_points
+    }
+
+    pub fn asks(&self) -> &OpenAsks {
+        &self.asks
+    }
+
+    pub fn locked_out(&self) -> impl Iterator<Item = &Key> {
+        self.locked_out.keys()
+    }
+
+    pub fn is_locked_out(&self, key: &str) -> bool {
+        self.locked_out.contains_key(key)
+    }
+
+    pub fn find(&self, key: &str) -> Result<Slot, Refusal> {
+        self.roster
+            .slot_of(key)
+            .ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
+    }
+
+    /// As [`Self::find`], for what only somebody who is there can do.
+    pub fn find_connected(&self, key: &str) -> Result<Slot, Refusal> {
+        let slot = self.find(key)?;
+        if !self.record(slot).is_connected() {
+            return Err(Refusal::SeatHeld);
+        }
+        Ok(slot)
+    }
+
+    pub fn record(&self, slot: Slot) -> &Record {
+        self.roster.at(slot).expect(SOUND)
+    }
+
+    pub fn seat(&self, slot: Slot) -> &Seat {
+        &self.seats[slot]
+    }
+
+    /// The slot for the next newcomer.
+    pub fn free_slot(&self) -> Slot {
+        self.seats.first_free()
+    }
+
+    /// The id of any side, playing or not.
+    pub fn find_side(&self, side: &str) -> Result<TeamId, Refusal> {
+        match self.roster.teams().get(side) {
+            Some(known) => Ok(known.id.clone()),
+            None => Err(Refusal::UnknownTeam { team: side.into() }),
+        }
+    }
+
+    /// Where a playing side is among the playing sides. The rules name a side by this.
+    pub fn position_of(&self, side: &str) -> Option<usize> {
+        self.roster.teams().playing_position(side)
+    }
+
+    /// The id of the playing side at this position.
+    pub fn side_at(&self, position: usize) -> TeamId {
+        self.roster.teams()[position].id.clone()
+    }
+
+    pub fn outbox(&mut self) -> &mut Outbox {
+        &mut self.outbox
+    }
+
+    /// Adds the viewers whose cameras may no longer be right.
+    pub fn drain_stale_cameras(&mut self, viewers: &mut Vec<Slot>) {
+        self.cameras.drain_stale(viewers);
+    }
+}
