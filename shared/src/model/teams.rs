@@ -79,6 +79,10 @@ pub struct Side {
     pub capacity: Option<u32>,
     /// Whether its members can hurt each other; not by default.
     pub friendly_fire: Option<bool>,
+    /// Whether its members are each other's enemies. The sides of a set must agree on this.
+    // It travels once for the whole set, and a settings file has a preset for it.
+    #[serde(skip)]
+    pub free_for_all: bool,
 }
 
 impl Side {
@@ -159,6 +163,9 @@ pub enum TeamSetError {
         /// The colour.
         color: Color,
     },
+    /// Some sides are a free-for-all, and others are not.
+    #[error("either every side is a free-for-all, or none is")]
+    MixedFreeForAll,
     /// A side could take nobody.
     #[error("side {0:?} has a capacity of 0")]
     NoCapacity(TeamId),
@@ -183,6 +190,10 @@ impl TeamSet {
             return Err(TeamSetError::NoPlayingSide);
         }
         limits::check("playing sides", sides.len(), limits::SIDES)?;
+        let free_for_all = sides[0].free_for_all;
+        if sides.iter().any(|side| side.free_for_all != free_for_all) {
+            return Err(TeamSetError::MixedFreeForAll);
+        }
         let declared: Vec<Color> = sides.iter().filter_map(|side| side.color).collect();
         let mut spare = Color::palette().filter(|color| !declared.contains(color));
         for (id, name, grey) in [
@@ -231,7 +242,7 @@ impl TeamSet {
         }
         Ok(Self {
             teams,
-            free_for_all: false,
+            free_for_all,
         })
     }
 
@@ -244,13 +255,14 @@ impl TeamSet {
     /// One side, `players`, whose members are each other's enemies.
     pub fn free_for_all() -> Self {
         let side = Side::new("players").name("Players").friendly_fire(true);
-        Self {
+        Self::new([Side {
             free_for_all: true,
-            ..Self::new([side]).expect("a valid side")
-        }
+            ..side
+        }])
+        .expect("a valid side")
     }
 
-    /// Whether this is [`Self::free_for_all`].
+    /// Whether everybody who plays is everybody else's enemy, as in [`Self::free_for_all`].
     pub fn is_free_for_all(&self) -> bool {
         self.free_for_all
     }
@@ -274,6 +286,7 @@ impl TeamSet {
     pub fn sides(&self) -> impl Iterator<Item = Side> {
         self.playing().map(|team| Side {
             capacity: team.capacity,
+            free_for_all: self.free_for_all,
             ..Side::new(&team.id)
                 .name(&team.name)
                 .color(team.color)

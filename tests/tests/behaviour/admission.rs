@@ -154,3 +154,30 @@ fn the_server_hears_of_a_joiner_who_was_refused() {
         }]
     );
 }
+
+#[test]
+fn a_new_spectator_seat_frees_a_players_seat_at_once() {
+    let two_seats = |settings: &mut Settings| settings.roster.max_players = 2;
+    let one_more = |settings: &mut Settings| settings.roster.spectator_seats = 1;
+    let mut game = seated("ada fan:spectator", two_seats);
+    assert_eq!(game.join("bob"), Err(Refusal::Full { seats: 2 }));
+
+    let mut roomier = settings(two_seats);
+    one_more(&mut roomier);
+    let mut restored = Authority::restore(roomier, &game.save()).unwrap();
+    assert_eq!(restored.join("bob"), Ok(()));
+
+    game.configure(one_more).unwrap();
+    assert_eq!(game.join("bob"), Ok(()));
+}
+
+#[test]
+fn a_spectator_whose_seat_went_to_another_comes_back_to_any_that_is_free() {
+    let mut game = seated("fan:spectator", |settings| {
+        settings.roster.spectator_seats = 1;
+        settings.roster.held_seats_count = false;
+    });
+    game.note_disconnected("fan").unwrap();
+    game.join(Join::new("other").team("spectator")).unwrap();
+    assert_eq!(game.join("fan"), Ok(()));
+}

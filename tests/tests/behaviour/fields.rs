@@ -146,3 +146,27 @@ fn a_roster_that_has_used_its_whole_budget_can_still_be_joined() {
     assert_eq!(game.outcome(newcomer), Ok(()));
     assert!(game.is_current(newcomer));
 }
+
+#[test]
+fn a_patch_that_is_refused_in_part_changes_nothing() {
+    let mut game = seated("ada", |settings| settings.roster.max_players = 8);
+    for owner in 0..7 {
+        game.join(owner.to_string()).unwrap();
+    }
+    let mut fields = (0..).map(|number: usize| ((number % 7).to_string(), format!("f{number}")));
+    for size in [16_000, 1000, 60, 0] {
+        for (owner, field) in fields.by_ref() {
+            if game.set_meta(&owner, &field, vec![0; size]).is_err() {
+                break;
+            }
+        }
+    }
+    drain(&mut game);
+
+    let mut patch = muster_server::Patch::default();
+    patch.alive = Some(true);
+    patch.class = Some("c".repeat(64));
+    assert_eq!(game.patch("ada", &patch).unwrap_err().code(), "over_limit");
+    assert!(!record(&game, "ada").alive);
+    assert_eq!(drain(&mut game), []);
+}

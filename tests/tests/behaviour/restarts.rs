@@ -223,3 +223,21 @@ fn a_stop_keeps_what_changed_during_its_save_and_the_window_that_it_promised() {
         (9, Some(restored.tick() + 3600))
     );
 }
+
+#[test]
+fn the_revision_tells_a_game_with_its_own_storage_when_to_save() {
+    let mut game = seated("ada", defaults);
+    let mut saved_at = game.revision();
+    let mut needs_saving =
+        |game: &Authority| std::mem::replace(&mut saved_at, game.revision()) != game.revision();
+
+    game.advance(Tick(100));
+    game.set_score("ada", 0).unwrap();
+    assert!(!needs_saving(&game));
+    game.ban("troll", "").unwrap();
+    assert!(needs_saving(&game));
+    game.note_disconnected("ada").unwrap();
+    assert!(needs_saving(&game));
+    game.advance(Tick(101));
+    assert!(needs_saving(&game), "a held seat has less time left");
+}

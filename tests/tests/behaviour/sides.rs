@@ -213,3 +213,30 @@ fn the_game_can_reach_the_match_that_it_bound() {
     game.bind_match(Assignments(0));
     assert_eq!(game.bound_match_mut::<Assignments>().unwrap().0, 2);
 }
+
+#[test]
+fn a_set_that_is_built_from_its_own_sides_is_the_same_set() {
+    let own = [
+        Side::new("a").capacity(2).friendly_fire(true),
+        Side::new("b").name("Bees"),
+    ];
+    for set in [
+        TeamSet::standard_pair(),
+        TeamSet::free_for_all(),
+        TeamSet::new(own).unwrap(),
+    ] {
+        assert_eq!(TeamSet::new(set.sides()), Ok(set));
+    }
+}
+
+#[test]
+fn a_varied_free_for_all_still_has_no_allies() {
+    let arena = TeamSet::free_for_all();
+    let teams = TeamSet::new(arena.sides().map(|side| side.capacity(8))).unwrap();
+    let game = seated("ada bob", |settings| settings.teams = teams);
+    assert!(game.roster().are_enemies("ada", "bob"));
+    assert!(!game.roster().are_allies("ada", "bob"));
+
+    let mixed = TeamSet::new(arena.sides().chain([Side::new("zombies")]));
+    assert_eq!(mixed, Err(muster_server::TeamSetError::MixedFreeForAll));
+}

@@ -19,12 +19,7 @@ pub struct Seating {
 pub fn join(state: &State, settings: &Settings, join: &Join) -> Result<Seating, Refusal> {
     let ids = join.ids()?;
     admission::check_not_banned(state, &ids.key)?;
-    if join
-        .peer
-        .is_some_and(|peer| state.roster().by_peer(peer).is_some())
-    {
-        return Err(Refusal::AlreadyJoined);
-    }
+    check_peer_is_free(state, join)?;
     if let Some(slot) = state.roster().slot_of(&ids.key) {
         let mut steps = Vec::from_iter(admission::check_return(state, settings, slot)?);
         steps.push(Step::Return {
@@ -76,6 +71,7 @@ pub fn join(state: &State, settings: &Settings, join: &Join) -> Result<Seating, 
 /// As [`join`], for a connection whose key has been proved: it takes the place of any connection that
 /// the key has. That counts as a drop and a rejoin, whatever the window and the capacity are.
 pub fn admit(state: &State, settings: &Settings, join: &Join) -> Result<Seating, Refusal> {
+    check_peer_is_free(state, join)?;
     match state.roster().slot_of(&join.key) {
         Some(slot) if state.record(slot).peer.is_some() => {
             let mut steps = hold(state, settings, slot, Refusal::Replaced);
@@ -90,6 +86,13 @@ pub fn admit(state: &State, settings: &Settings, join: &Join) -> Result<Seating,
             })
         }
         _ => self::join(state, settings, join),
+    }
+}
+
+fn check_peer_is_free(state: &State, join: &Join) -> Result<(), Refusal> {
+    match join.peer.and_then(|peer| state.roster().by_peer(peer)) {
+        Some(_) => Err(Refusal::AlreadyJoined),
+        None => Ok(()),
     }
 }
 
