@@ -44,7 +44,7 @@ pub struct Link {
     acked_at: Duration,
     ack_due: Duration,
     /// Whether data has come since the last acknowledgement.
-    has_news: bool,
+    has_unacked_data: bool,
 }
 
 impl Link {
@@ -59,7 +59,7 @@ impl Link {
             heard_at: now,
             acked_at: now,
             ack_due: now + HEARTBEAT,
-            has_news: false,
+            has_unacked_data: false,
         }
     }
 
@@ -127,18 +127,21 @@ impl Link {
         self.meter.note_received(now, packet.sequence);
         if let Some(ack) = &packet.ack {
             self.meter.note_echo(now, ack.echo);
-            self.sender.note_ack(now, ack, self.meter.patience());
+            self.sender.note_ack(now, ack, self.meter.repair_timeout());
         }
         if let Some((offset, data)) = packet.data {
             self.receiver.insert(offset, data);
-            self.has_news = true;
+            self.has_unacked_data = true;
         }
         if packet.wants_ack {
             self.acknowledge();
         } else if self.receiver.has_gaps() {
             self.ack_due = self.ack_due.min(self.acked_at + GAP_REPORT_INTERVAL);
         }
-        packet.aside.map_or(Ok(None), Aside::read)
+        match packet.aside {
+            Some(aside) => Aside::read(aside),
+            None => Ok(None),
+        }
     }
 
     /// The next whole message, without its length.
@@ -149,19 +152,28 @@ impl Link {
     /// Replaces `out` with the next packet, and says whether there was one.
     pub fn poll_packet(&mut self, now: Duration, out: &mut Vec<u8>) -> bool {
         // A few lost heartbeats must not add up to a timeout, so ask for one when it is overdue.
-        let is_calling = self.is_quiet(now) && now >= self.acked_at + self.heartbeat / 4;
-        let must_ack = now >= self.ack_due || is_calling;
+        let wants_ack = self.is_quiet(now) && now >= self.acked_at + self.heartbeat / 4;
+        let must_ack = now >= self.ack_due || wants_ack;
         let has_data = self.sender.is_due(now, &self.meter);
         if !has_data && !must_ack && self.aside.is_empty() {
             return false;
         }
 
-        let rides_along = self.has_news || now + self.heartbeat / 4 >= self.ack_due;
-        let ack = (must_ack || rides_along).then(|| self.take_ack(now));
-        let aside = (!self.aside.is_empty()).then_some(self.aside.as_slice());
+        // An acknowledgement that is nearly due goes now, and saves a packet of its own.
+        let rides_along = self.has_unacked_data || now + self.heartbeat / 4 >= self.ack_due;
+        let ack = if must_ack || rides_along {
+            Some(self.take_ack(now))
+        } else {
+            None
+        };
+        let aside = if self.aside.is_empty() {
+            None
+        } else {
+            Some(self.aside.as_slice())
+        };
         Packet {
             sequence: self.meter.note_sent(now),
-            wants_ack: is_calling,
+            wants_ack,
             ack,
             aside,
             data: None,
@@ -175,18 +187,189 @@ impl Link {
     }
 
     fn take_ack(&mut self, now: Duration) -> Ack {
-        self.has_news = false;
+        self.has_unacked_data = false;
         self.acked_at = now;
         let is_repairing = self.receiver.has_gaps() && !self.is_quiet(now);
-        self.ack_due = now
-            + if is_repairing {
-                GAP_REPORT_INTERVAL
-            } else {
-                self.heartbeat
-            };
+        let interval = if is_repairing {
+            GAP_REPORT_INTERVAL
+        } else {
+            self.heartbeat
+        };
+        self.ack_due = now + interval;
         Ack {
             echo: self.meter.echo(now),
             ..self.receiver.ack()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Tick;
+    use crate::protocol::wire::framed;
+
+    fn ms(millis: u64) -> Duration {
+        Duration::from_millis(millis)
+    }
+
+    fn link() -> Link {
+        Link::new(ms(0), 1 << 20)
+    }
+
+    fn packets(link: &mut Link, now_ms: u64) -> Vec<Vec<u8>> {
+        let mut packets = Vec::new();
+        let mut packet = Vec::new();
+        while link.poll_packet(ms(now_ms), &mut packet) {
+            packets.push(packet.clone());
+        }
+        packets
+    }
+
+    fn deliver(from: &mut Link, to: &mut Link, now_ms: u64) {
+        for packet in packets(from, now_ms) {
+            to.receive(ms(now_ms), &packet).unwrap();
+        }
+    }
+
+    fn messages(link: &mut Link) -> Vec<Vec<u8>> {
+        let mut messages = Vec::new();
+        while let Some(message) = link.next_message().unwrap() {
+            messages.push(message.to_vec());
+        }
+        messages
+    }
+
+    /// The stream's bytes in these packets.
+    fn data(packets: &[Vec<u8>]) -> Vec<u8> {
+        let mut all = Vec::new();
+        for packet in packets {
+            if let Some((_, data)) = Packet::read(packet).unwrap().data {
+                all.extend(data);
+            }
+        }
+        all
+    }
+
+    #[test]
+    fn an_idle_link_beats_once_a_second() {
+        let mut link = link();
+        assert_eq!(packets(&mut link, 999).len(), 0);
+        assert!(link.is_heartbeat_due(ms(1000)));
+        assert_eq!(packets(&mut link, 1000).len(), 1);
+    }
+
+    #[test]
+    fn a_short_timeout_brings_the_next_heartbeat_forward() {
+        let mut link = link();
+        link.set_timeout(ms(500));
+        assert_eq!(packets(&mut link, 99).len(), 0);
+        assert_eq!(packets(&mut link, 100).len(), 1);
+    }
+
+    #[test]
+    fn an_overdue_heartbeat_is_asked_for_and_answered_at_once() {
+        let mut near = link();
+        let mut far = link();
+        let _lost = packets(&mut far, 1000);
+        assert!(!near.is_quiet(ms(1250)));
+        assert!(near.is_quiet(ms(1251)));
+        deliver(&mut near, &mut far, 1251);
+        deliver(&mut far, &mut near, 1251);
+        assert_eq!(near.silence(ms(1251)), ms(0));
+    }
+
+    #[test]
+    fn only_the_gap_is_repaired_and_only_once_a_round_trip() {
+        let mut near = link();
+        let mut far = link();
+        near.push(framed(b"lost"));
+        let _lost = packets(&mut near, 200);
+        near.push(framed(b"next"));
+        deliver(&mut near, &mut far, 200);
+        deliver(&mut far, &mut near, 200);
+        let repair = packets(&mut near, 200);
+        assert_eq!(data(&repair), b"\x04lost");
+
+        far.acknowledge();
+        deliver(&mut far, &mut near, 205);
+        assert_eq!(data(&packets(&mut near, 205)), b"");
+
+        far.receive(ms(205), &repair[0]).unwrap();
+        assert_eq!(messages(&mut far), [b"lost", b"next"]);
+    }
+
+    #[test]
+    fn a_lost_last_packet_is_repeated_until_it_is_acknowledged() {
+        let mut near = link();
+        let mut far = link();
+        near.push(framed(b"last"));
+        let _lost = packets(&mut near, 0);
+        assert_eq!(packets(&mut near, 99).len(), 0);
+        deliver(&mut near, &mut far, 100);
+        assert_eq!(messages(&mut far), [b"last"]);
+        deliver(&mut far, &mut near, 100);
+        assert!(near.is_drained());
+    }
+
+    #[test]
+    fn a_full_window_makes_the_sender_wait() {
+        let mut link = link();
+        link.push(framed(&vec![7; 100_000]));
+        assert_eq!(data(&packets(&mut link, 0)).len() as u64, WINDOW);
+        assert!(link.has_unsent());
+        assert!(!link.has_room());
+    }
+
+    #[test]
+    fn a_stream_runs_on_past_the_wrap_of_its_offsets() {
+        let mut near = link();
+        let mut far = link();
+        for round in 0..300_u32 {
+            let message = vec![round as u8; 60_000];
+            near.push(framed(&message));
+            deliver(&mut near, &mut far, 0);
+            deliver(&mut far, &mut near, 0);
+            assert_eq!(messages(&mut far), [message]);
+        }
+    }
+
+    #[test]
+    fn only_the_newest_aside_is_sent_and_only_once() {
+        let mut near = link();
+        near.set_aside(Aside::Clock(Tick(1)));
+        near.set_aside(Aside::Clock(Tick(2)));
+        let sent = packets(&mut near, 0);
+        assert_eq!(sent.len(), 1);
+        assert_eq!(
+            link().receive(ms(0), &sent[0]).unwrap(),
+            Some(Aside::Clock(Tick(2)))
+        );
+        assert_eq!(packets(&mut near, 500).len(), 0);
+    }
+
+    #[test]
+    fn every_message_arrives_in_order_when_a_third_of_the_packets_are_lost() {
+        let mut seed = 1_u32;
+        let mut deliver_some = |from: &mut Link, to: &mut Link, now_ms| {
+            for packet in packets(from, now_ms).iter().rev() {
+                seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+                if seed > u32::MAX / 3 {
+                    to.receive(ms(now_ms), packet).unwrap();
+                }
+            }
+        };
+        let mut near = link();
+        let mut far = link();
+        let sent: Vec<_> = (0..100).map(|n| vec![n as u8; n * 37]).collect();
+        for message in &sent {
+            near.push(framed(message));
+        }
+        for tick in 0..1000 {
+            deliver_some(&mut near, &mut far, tick * 16);
+            deliver_some(&mut far, &mut near, tick * 16);
+        }
+        assert_eq!(messages(&mut far), sent);
+        assert!(near.is_drained());
     }
 }

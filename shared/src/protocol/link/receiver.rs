@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::WINDOW;
-use super::packet::{Ack, GAPS, Offset};
+use super::packet::{Ack, GAPS, Gap, Offset};
 use crate::protocol::wire::{Malformed, Reader};
 
 /// Separate pieces that may wait behind gaps. More are dropped, and sent again later.
@@ -56,6 +56,7 @@ impl Receiver {
         }
         self.buffer[within].copy_from_slice(&data[(new.start - start) as usize..]);
 
+        // Islands that the new piece touches become one with it.
         let first = self
             .islands
             .partition_point(|island| island.end < new.start);
@@ -73,16 +74,18 @@ impl Receiver {
     }
 
     pub fn ack(&self) -> Ack {
-        let mut at = self.received;
-        let gap = |island: &Range<u64>| {
-            (
-                island.start - std::mem::replace(&mut at, island.end),
-                island.end - island.start,
-            )
-        };
+        let mut gaps = Vec::new();
+        let mut gap_start = self.received;
+        for island in self.islands.iter().take(GAPS) {
+            gaps.push(Gap {
+                missing: island.start - gap_start,
+                present: island.end - island.start,
+            });
+            gap_start = island.end;
+        }
         Ack {
             received: Offset::of(self.received),
-            gaps: self.islands.iter().take(GAPS).map(gap).collect(),
+            gaps,
             ..Ack::default()
         }
     }
@@ -102,6 +105,7 @@ impl Receiver {
                 return Ok(Some(&self.buffer[start..start + len as usize]));
             }
             Err(malformed) if reader.0.len() >= LENGTH_BYTES => return Err(malformed),
+            // The rest of the length, or of the message, is still to come.
             _ => {}
         }
         if self.read > self.base {
@@ -110,5 +114,69 @@ impl Receiver {
             self.base = self.read;
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_in_any_order_become_messages_in_order() {
+        let mut receiver = Receiver::new(100);
+        receiver.insert(Offset::of(3), b"c\x01d");
+        receiver.insert(Offset::of(0), b"\x03a");
+        assert_eq!(receiver.next_message().unwrap(), None);
+        receiver.insert(Offset::of(1), b"abc");
+        assert_eq!(receiver.next_message().unwrap().unwrap(), b"abc");
+        assert_eq!(receiver.next_message().unwrap().unwrap(), b"d");
+        receiver.insert(Offset::of(0), b"\x03abc");
+        assert_eq!(receiver.next_message().unwrap(), None);
+    }
+
+    #[test]
+    fn a_piece_between_two_islands_joins_them() {
+        let mut receiver = Receiver::new(100);
+        for start in [10, 20, 15] {
+            receiver.insert(Offset::of(start), &[0; 5]);
+        }
+        assert_eq!(
+            receiver.ack().gaps,
+            [Gap {
+                missing: 10,
+                present: 15
+            }]
+        );
+    }
+
+    #[test]
+    fn a_piece_past_the_window_is_dropped() {
+        let mut receiver = Receiver::new(100);
+        receiver.insert(Offset::of(WINDOW), &[0]);
+        assert!(!receiver.has_gaps());
+        receiver.insert(Offset::of(WINDOW - 1), &[0]);
+        assert!(receiver.has_gaps());
+    }
+
+    #[test]
+    fn islands_are_bounded_and_the_first_gap_can_still_be_filled() {
+        let mut receiver = Receiver::new(100);
+        for island in 0..300 {
+            receiver.insert(Offset::of(2 * island + 1), &[0]);
+        }
+        assert_eq!(receiver.islands.len(), ISLANDS);
+        assert_eq!(receiver.ack().gaps.len(), GAPS);
+        receiver.insert(Offset::of(0), &[0]);
+        assert_eq!(receiver.received, 2);
+    }
+
+    #[test]
+    fn a_message_over_the_limit_is_refused_by_its_length_alone() {
+        let mut receiver = Receiver::new(100);
+        receiver.insert(Offset::of(0), &[101]);
+        assert_eq!(
+            receiver.next_message().unwrap_err().0,
+            "a message is over the size limit"
+        );
     }
 }

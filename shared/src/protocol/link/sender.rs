@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::WINDOW;
 use super::meter::Meter;
-use super::packet::{Ack, Offset, PACKET_BYTES, begin_data};
+use super::packet::{Ack, Gap, Offset, PACKET_BYTES, begin_data};
 
 /// Messages that may be queued and not yet acknowledged.
 const MESSAGES: usize = 1024;
@@ -17,28 +17,44 @@ const ASK_BYTES: u64 = 8 * 1024;
 /// The most of what was sent before that a packet repeats unasked.
 const REPEAT_BYTES: u64 = 256;
 /// On a lossy path the last data is repeated this soon if no packet has followed it: the next tick.
-const ECHO_AFTER: Duration = Duration::from_millis(10);
+const EARLY_REPEAT_AFTER: Duration = Duration::from_millis(10);
 /// A lost last packet leaves no gap to report, so it is repeated until it is acknowledged.
 const PROBE_AFTER: Duration = Duration::from_millis(100);
 const PROBE_AT_LEAST_EVERY: Duration = Duration::from_millis(400);
 
+#[derive(Debug)]
+struct Queued {
+    /// The position in the stream just past it.
+    end: u64,
+    /// Clients share the bytes of a frame.
+    bytes: Bytes,
+}
+
+/// The part of the stream that goes into one packet.
+struct Chunk {
+    range: Range<u64>,
+    wants_ack: bool,
+}
+
+/// Positions in the stream keep the order `acked <= sent <= end`.
 #[derive(Debug, Default)]
 pub(super) struct Sender {
-    /// Unacknowledged messages with the position of their ends. Clients share the bytes of a frame.
-    messages: VecDeque<(u64, Bytes)>,
+    /// Messages that are not wholly acknowledged.
+    messages: VecDeque<Queued>,
     acked: u64,
     sent: u64,
     end: u64,
-    asked_at: u64,
+    /// What `sent` was when an acknowledgement was last asked for.
+    asked_through: u64,
     /// Where the last three packets of new data began, oldest first.
     recent_starts: [u64; 3],
     sent_at: Duration,
     /// Packets sent without new data since the last one with some.
     probes: u32,
     repairs: VecDeque<Range<u64>>,
-    /// Gaps before this position have been repaired in the round that began at `repair_round`.
+    /// Gaps before this position have been repaired in the round that began at `repair_round_at`.
     repaired: u64,
-    repair_round: Duration,
+    repair_round_at: Duration,
 }
 
 impl Sender {
@@ -56,35 +72,39 @@ impl Sender {
 
     pub fn push(&mut self, message: Bytes) {
         self.end += message.len() as u64;
-        self.messages.push_back((self.end, message));
+        self.messages.push_back(Queued {
+            end: self.end,
+            bytes: message,
+        });
     }
 
-    pub fn note_ack(&mut self, now: Duration, ack: &Ack, patience: Duration) {
-        let Some(received) = ack
-            .received
-            .near(self.acked)
-            .filter(|at| (self.acked..=self.sent).contains(at))
-        else {
+    pub fn note_ack(&mut self, now: Duration, ack: &Ack, repair_timeout: Duration) {
+        let Some(received) = ack.received.near(self.acked) else {
             return;
         };
+        // It was overtaken by a later one, or claims what was never sent.
+        if received < self.acked || received > self.sent {
+            return;
+        }
         self.acked = received;
-        while self
-            .messages
-            .pop_front_if(|(end, _)| *end <= received)
-            .is_some()
-        {}
+        while let Some(message) = self.messages.front()
+            && message.end <= received
+        {
+            self.messages.pop_front();
+        }
         self.repairs.retain_mut(|repair| {
             repair.start = repair.start.max(received);
             repair.start < repair.end
         });
 
         // A gap is reported many times before its repair can arrive: answer once a round trip.
-        if now >= self.repair_round + patience && !ack.gaps.is_empty() {
-            (self.repair_round, self.repaired) = (now, 0);
+        if now >= self.repair_round_at + repair_timeout && !ack.gaps.is_empty() {
+            self.repair_round_at = now;
+            self.repaired = 0;
             self.repairs.clear();
         }
         let mut at = received;
-        for &(missing, present) in &ack.gaps {
+        for &Gap { missing, present } in &ack.gaps {
             let gap = at.max(self.repaired)..at.saturating_add(missing).min(self.sent);
             at = at.saturating_add(missing).saturating_add(present);
             if !gap.is_empty() {
@@ -104,13 +124,13 @@ impl Sender {
             || (self.acked < self.sent && now >= self.sent_at + self.probe_delay(meter))
     }
 
-    fn is_echo(&self, meter: &Meter) -> bool {
+    fn is_early_repeat(&self, meter: &Meter) -> bool {
         self.probes == 0 && meter.is_lossy()
     }
 
     fn probe_delay(&self, meter: &Meter) -> Duration {
-        if self.is_echo(meter) {
-            ECHO_AFTER
+        if self.is_early_repeat(meter) {
+            EARLY_REPEAT_AFTER
         } else {
             (PROBE_AFTER * self.probes.max(1)).min(PROBE_AT_LEAST_EVERY)
         }
@@ -119,34 +139,63 @@ impl Sender {
     /// Adds data to the packet in `out`. Call it only when [`Self::is_due`].
     pub fn write(&mut self, now: Duration, meter: &Meter, out: &mut Vec<u8>) {
         let room = (PACKET_BYTES - out.len() - Offset::BYTES) as u64;
-        let repeat_from = self.recent_starts[0]
-            .max(self.sent.saturating_sub(REPEAT_BYTES))
-            .max(self.acked);
-        let (range, wants_ack) = if let Some(repair) = self.repairs.front_mut() {
-            let range = repair.start..repair.end.min(repair.start + room);
-            repair.start = range.end;
-            self.repairs.pop_front_if(|repair| repair.is_empty());
-            (range, self.repairs.is_empty())
+        let chunk = if let Some(repair) = self.repairs.pop_front() {
+            self.take_repair(repair, room)
         } else if self.sent < self.window_end() {
-            let repeats = meter.is_lossy() && self.window_end() - repeat_from <= room;
-            let start = if repeats { repeat_from } else { self.sent };
-            self.recent_starts = [self.recent_starts[1], self.recent_starts[2], self.sent];
-            self.sent = self.window_end().min(start + room);
-            (self.sent_at, self.probes) = (now, 0);
-            (
-                start..self.sent,
-                self.sent - self.asked_at >= ASK_BYTES || self.messages.len() >= MESSAGES / 4,
-            )
+            self.take_new_data(now, meter, room)
         } else {
-            let wants_ack = !self.is_echo(meter);
-            (self.sent_at, self.probes) = (now, self.probes.saturating_add(1).min(16));
-            (repeat_from..self.sent, wants_ack)
+            self.take_probe(now, meter)
         };
-        if wants_ack {
-            self.asked_at = self.sent;
+        if chunk.wants_ack {
+            self.asked_through = self.sent;
         }
-        begin_data(out, range.start, wants_ack);
-        self.copy(range, out);
+        begin_data(out, chunk.range.start, chunk.wants_ack);
+        self.copy(chunk.range, out);
+    }
+
+    fn take_repair(&mut self, repair: Range<u64>, room: u64) -> Chunk {
+        let end = repair.end.min(repair.start + room);
+        if end < repair.end {
+            self.repairs.push_front(end..repair.end);
+        }
+        Chunk {
+            range: repair.start..end,
+            wants_ack: self.repairs.is_empty(),
+        }
+    }
+
+    fn take_new_data(&mut self, now: Duration, meter: &Meter, room: u64) -> Chunk {
+        // A repeat may fill spare room, and never pushes new data into another packet.
+        let repeat_start = self.repeat_start();
+        let repeats = meter.is_lossy() && self.window_end() - repeat_start <= room;
+        let start = if repeats { repeat_start } else { self.sent };
+        self.recent_starts = [self.recent_starts[1], self.recent_starts[2], self.sent];
+        self.sent = self.window_end().min(start + room);
+        self.sent_at = now;
+        self.probes = 0;
+        let wants_ack =
+            self.sent - self.asked_through >= ASK_BYTES || self.messages.len() >= MESSAGES / 4;
+        Chunk {
+            range: start..self.sent,
+            wants_ack,
+        }
+    }
+
+    fn take_probe(&mut self, now: Duration, meter: &Meter) -> Chunk {
+        let wants_ack = !self.is_early_repeat(meter);
+        self.sent_at = now;
+        self.probes = self.probes.saturating_add(1).min(16);
+        Chunk {
+            range: self.repeat_start()..self.sent,
+            wants_ack,
+        }
+    }
+
+    /// Where a repeat of the last few packets begins.
+    fn repeat_start(&self) -> u64 {
+        self.recent_starts[0]
+            .max(self.sent.saturating_sub(REPEAT_BYTES))
+            .max(self.acked)
     }
 
     fn copy(&self, range: Range<u64>, out: &mut Vec<u8>) {
@@ -155,15 +204,15 @@ impl Sender {
             .messages
             .iter()
             .rev()
-            .take_while(|(end, _)| *end > range.start)
+            .take_while(|message| message.end > range.start)
             .count();
-        for (end, message) in self.messages.range(self.messages.len() - later..) {
-            let start = end - message.len() as u64;
+        for Queued { end, bytes } in self.messages.range(self.messages.len() - later..) {
+            let start = end - bytes.len() as u64;
             if start >= range.end {
                 break;
             }
             let within = |position: u64| (position.clamp(start, *end) - start) as usize;
-            out.extend_from_slice(&message[within(range.start)..within(range.end)]);
+            out.extend_from_slice(&bytes[within(range.start)..within(range.end)]);
         }
     }
 }
