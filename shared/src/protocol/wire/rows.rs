@@ -23,7 +23,7 @@ const DEATHS: u64 = 10;
 const SCORE: u64 = 11;
 const KEY: u64 = 12;
 const PEER: u64 = 13;
-const TEAM: u64 = 14;
+const SIDE: u64 = 14;
 const JOINED_TICK: u64 = 15;
 /// The slot less the row's position, which is the same for long runs of rows.
 const SLOT_OFFSET: u64 = 16;
@@ -61,16 +61,21 @@ impl<'a> Edits<'a> {
 
     /// Adds a metadata field, or its removal.
     pub fn meta(&mut self, slot: Slot, name: &'a str, entry: Option<&'a Entry>) {
-        let cell = entry.map_or(Cell::None, |entry| match &entry.value {
+        let Some(entry) = entry else {
+            // A removal has no audience, and goes under the first tag.
+            self.0.push(slot.0, 0, Some(name), Cell::None);
+            return;
+        };
+        let cell = match &entry.value {
             Value::Bool(value) => Cell::Bool(*value),
             Value::Int(value) => Cell::int(*value),
             Value::Float(value) => Cell::Fixed(value.to_bits()),
             Value::Text(text) => Cell::Text(text),
             Value::Bytes(bytes) => Cell::Bytes(bytes),
-        });
+        };
         let tag = AUDIENCES
             .iter()
-            .position(|audience| entry.is_some_and(|entry| entry.audience == *audience));
+            .position(|audience| *audience == entry.audience);
         self.0
             .push(slot.0, tag.unwrap_or(0) as u64, Some(name), cell);
     }
@@ -84,35 +89,31 @@ impl<'a> Edits<'a> {
         include: fn(Audience) -> bool,
     ) {
         static FIXED: [Field; 8] = Field::FIXED;
-        FIXED
-            .iter()
-            .for_each(|field| self.field(Slot(position), record, field));
-        for (name, entry) in record
-            .meta
-            .iter()
-            .filter(|(_, entry)| include(entry.audience))
-        {
-            self.meta(Slot(position), name, Some(entry));
+        for field in &FIXED {
+            self.field(Slot(position), record, field);
         }
-        let identity = [
-            (KEY, Some(Cell::Text(&record.key))),
-            (PEER, record.peer.map(|peer| Cell::Fixed(peer.0))),
-            (TEAM, Some(Cell::Label(&record.team))),
-            (JOINED_TICK, Some(Cell::Unsigned(record.joined_tick.0))),
-            (
-                SLOT_OFFSET,
-                (slot.0 != position).then(|| Cell::int(i64::from(slot.0) - i64::from(position))),
-            ),
-            (BOT, record.bot.then_some(Cell::Bool(true))),
-            (
-                HELD_UNTIL,
-                record.held_until.map(|tick| Cell::Unsigned(tick.0)),
-            ),
-        ];
-        for (tag, cell) in identity {
-            if let Some(cell) = cell {
-                self.0.push(position, tag, None, cell);
+        for (name, entry) in record.meta.iter() {
+            if include(entry.audience) {
+                self.meta(Slot(position), name, Some(entry));
             }
+        }
+
+        let mut push = |tag, cell| self.0.push(position, tag, None, cell);
+        push(KEY, Cell::Text(&record.key));
+        if let Some(peer) = record.peer {
+            push(PEER, Cell::Fixed(peer.0));
+        }
+        push(SIDE, Cell::Label(&record.team));
+        push(JOINED_TICK, Cell::Unsigned(record.joined_tick.0));
+        if slot.0 != position {
+            let offset = i64::from(slot.0) - i64::from(position);
+            push(SLOT_OFFSET, Cell::int(offset));
+        }
+        if record.bot {
+            push(BOT, Cell::Bool(true));
+        }
+        if let Some(tick) = record.held_until {
+            push(HELD_UNTIL, Cell::Unsigned(tick.0));
         }
     }
 }
@@ -133,13 +134,8 @@ fn edit_of(tag: u64, name: Option<&Label>, cell: Cell) -> Option<Edit> {
             Cell::Label(text) | Cell::Text(text) => text.into(),
             Cell::Bytes(bytes) => bytes.into(),
         };
-        return Some(Edit::Meta(
-            name.clone(),
-            Some(Entry {
-                value,
-                audience: AUDIENCES[tag as usize],
-            }),
-        ));
+        let audience = AUDIENCES[tag as usize];
+        return Some(Edit::Meta(name.clone(), Some(Entry { value, audience })));
     }
     Some(match (tag, cell) {
         (NAME, Cell::Text(name)) => Edit::Name(name.into()),
@@ -161,53 +157,83 @@ pub(super) fn read_edits(
     edits: &mut Vec<(Slot, Edit)>,
 ) -> Result<(), Malformed> {
     read_table(reader, labels, |row, tag, name, cell| {
-        edits.extend(edit_of(tag, name, cell).map(|edit| (Slot(row), edit)));
+        if let Some(edit) = edit_of(tag, name, cell) {
+            edits.push((Slot(row), edit));
+        }
         Ok(())
     })
 }
 
+const INVALID_RECORD: Malformed = Malformed("a record has no valid key, side or slot");
+
+/// A record whose columns are still being read.
+struct PartialRecord {
+    slot: Slot,
+    record: Record,
+    /// Until it is set, the record's key is a placeholder.
+    has_key: bool,
+}
+
+impl PartialRecord {
+    fn set(
+        &mut self,
+        row: u16,
+        tag: u64,
+        name: Option<&Label>,
+        cell: Cell,
+    ) -> Result<(), Malformed> {
+        let record = &mut self.record;
+        match (tag, cell) {
+            (KEY, Cell::Text(key)) => {
+                record.key = Key::new(key).map_err(|_| INVALID_RECORD)?;
+                self.has_key = true;
+            }
+            (PEER, Cell::Fixed(peer)) => record.peer = Some(PeerId(peer)),
+            (SIDE, Cell::Label(side)) => {
+                record.team = TeamId::new(side).map_err(|_| INVALID_RECORD)?;
+            }
+            (JOINED_TICK, Cell::Unsigned(tick)) => record.joined_tick = Tick(tick),
+            (SLOT_OFFSET, _) => self.slot = offset_slot(row, cell).ok_or(INVALID_RECORD)?,
+            (BOT, Cell::Bool(bot)) => record.bot = bot,
+            (HELD_UNTIL, Cell::Unsigned(tick)) => record.held_until = Some(Tick(tick)),
+            _ => {
+                if let Some(edit) = edit_of(tag, name, cell) {
+                    record.edit(edit);
+                }
+            }
+        }
+        record.meta.check_len()
+    }
+
+    fn finish(self) -> Result<(Slot, Record), Malformed> {
+        if !self.has_key {
+            return Err(INVALID_RECORD);
+        }
+        Ok((self.slot, self.record))
+    }
+}
+
+fn offset_slot(row: u16, offset: Cell) -> Option<Slot> {
+    let number = offset.as_int()?.checked_add(row.into())?;
+    number.try_into().ok().map(Slot)
+}
+
 /// Reads a table of whole records. A field that is missing has its default; only the key must be there.
 pub(super) fn read_records(reader: Reader) -> Result<Vec<(Slot, Record)>, Malformed> {
-    const INVALID: Malformed = Malformed("a record has no valid key, side or slot");
-    let no_key = Key::new("?").map_err(|_| INVALID)?;
-    let mut rows: Vec<(Slot, Record, bool)> = Vec::new();
-    read_table(
-        reader,
-        &mut LabelReader::default(),
-        |row, tag, name, cell| {
-            while rows.len() <= row.into() {
-                rows.push((Slot(rows.len() as u16), Record::new(no_key.clone()), false));
-            }
-            let (slot, record, has_key) = &mut rows[usize::from(row)];
-            match (tag, cell) {
-                (KEY, Cell::Text(key)) => {
-                    (record.key, *has_key) = (Key::new(key).map_err(|_| INVALID)?, true)
-                }
-                (PEER, Cell::Fixed(peer)) => record.peer = Some(PeerId(peer)),
-                (TEAM, Cell::Label(team)) => {
-                    record.team = TeamId::new(team).map_err(|_| INVALID)?
-                }
-                (JOINED_TICK, Cell::Unsigned(tick)) => record.joined_tick = Tick(tick),
-                (SLOT_OFFSET, _) => {
-                    let number = cell
-                        .as_int()
-                        .and_then(|offset| offset.checked_add(row.into())?.try_into().ok());
-                    *slot = Slot(number.ok_or(INVALID)?);
-                }
-                (BOT, Cell::Bool(bot)) => record.bot = bot,
-                (HELD_UNTIL, Cell::Unsigned(tick)) => record.held_until = Some(Tick(tick)),
-                _ => {
-                    if let Some(edit) = edit_of(tag, name, cell) {
-                        record.edit(edit);
-                    }
-                }
-            }
-            record.meta.check_len()
-        },
-    )?;
-    rows.into_iter()
-        .map(|(slot, record, has_key)| has_key.then_some((slot, record)).ok_or(INVALID))
-        .collect()
+    let placeholder = Key::new("?").map_err(|_| INVALID_RECORD)?;
+    let mut rows = Vec::new();
+    let mut labels = LabelReader::default();
+    read_table(reader, &mut labels, |row, tag, name, cell| {
+        while rows.len() <= row.into() {
+            rows.push(PartialRecord {
+                slot: Slot(rows.len() as u16),
+                record: Record::new(placeholder.clone()),
+                has_key: false,
+            });
+        }
+        rows[usize::from(row)].set(row, tag, name, cell)
+    })?;
+    rows.into_iter().map(PartialRecord::finish).collect()
 }
 
 impl Edits<'_> {
@@ -217,12 +243,15 @@ impl Edits<'_> {
     }
 }
 
+pub(super) fn is_public(audience: Audience) -> bool {
+    audience == Audience::Everybody
+}
+
 /// One record, with its public metadata, as a table of one row.
 pub fn encode_row(record: &Record) -> Vec<u8> {
-    let (mut row, mut out) = (Edits::default(), Vec::new());
-    row.record(0, Slot(0), record, |audience| {
-        audience == Audience::Everybody
-    });
+    let mut row = Edits::default();
+    row.record(0, Slot(0), record, is_public);
+    let mut out = Vec::new();
     row.write_alone(&mut out);
     out
 }
@@ -254,4 +283,82 @@ pub(super) fn decode_fields(bytes: &[u8]) -> Result<Vec<(Label, Option<Entry>)>,
         _ => None,
     });
     Ok(fields.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn label(text: &str) -> Label {
+        Label::new(text).unwrap()
+    }
+
+    fn ada() -> Record {
+        Record::new(Key::new("ada").unwrap())
+    }
+
+    fn read_back(rows: Edits) -> Result<Vec<(Slot, Record)>, Malformed> {
+        let mut bytes = Vec::new();
+        rows.write_alone(&mut bytes);
+        read_records(Reader(&bytes))
+    }
+
+    #[test]
+    fn records_keep_their_fields_order_and_slots() {
+        let held = Record {
+            name: "Ada".into(),
+            party: Some(label("duo")),
+            held_until: Some(Tick(900)),
+            deaths: u32::MAX,
+            score: i64::MIN,
+            ..ada()
+        };
+        let bot = Record { bot: true, ..ada() };
+        let mut rows = Edits::default();
+        rows.record(0, Slot(9), &held, is_public);
+        rows.record(1, Slot(0), &bot, is_public);
+        assert_eq!(read_back(rows).unwrap(), [(Slot(9), held), (Slot(0), bot)]);
+    }
+
+    #[test]
+    fn a_row_leaves_out_private_metadata() {
+        let mut record = ada();
+        for audience in [Audience::Side, Audience::Owner, Audience::Server] {
+            record.meta.set(
+                &label("secret"),
+                Some(Entry {
+                    value: 1.into(),
+                    audience,
+                }),
+            );
+            assert_eq!(decode_row(&encode_row(&record)).unwrap(), ada());
+        }
+    }
+
+    #[test]
+    fn fields_keep_their_audiences_and_removals() {
+        let mut fields = vec![(label("gone"), None)];
+        for audience in AUDIENCES {
+            fields.push((
+                label("kept"),
+                Some(Entry {
+                    value: f64::NAN.into(),
+                    audience,
+                }),
+            ));
+        }
+        assert_eq!(decode_fields(&encode_fields(&fields)).unwrap(), fields);
+    }
+
+    #[test]
+    fn a_record_without_a_key_or_with_a_negative_slot_is_refused() {
+        let mut keyless = Edits::default();
+        keyless.0.push(0, NAME, None, Cell::Text("Ada"));
+        assert_eq!(read_back(keyless).unwrap_err().0, INVALID_RECORD.0);
+
+        let mut negative = Edits::default();
+        negative.0.push(0, KEY, None, Cell::Text("ada"));
+        negative.0.push(0, SLOT_OFFSET, None, Cell::int(-1));
+        assert_eq!(read_back(negative).unwrap_err().0, INVALID_RECORD.0);
+    }
 }

@@ -17,6 +17,19 @@ const LABELS: usize = 1024;
 /// A cell can cost no bytes at all, so their number needs a bound of its own.
 const CELLS: usize = limits::ROSTER_BYTES / 8;
 
+/// The kinds of cell, as a column's header numbers them. A cell of any other kind starts with its length.
+mod kind {
+    pub const NONE: u64 = 0;
+    pub const TRUE: u64 = 1;
+    pub const FALSE: u64 = 2;
+    pub const UNSIGNED: u64 = 3;
+    pub const NEGATIVE: u64 = 4;
+    pub const FIXED: u64 = 5;
+    pub const LABEL: u64 = 6;
+    pub const TEXT: u64 = 7;
+    pub const BYTES: u64 = 8;
+}
+
 /// One value of one row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Cell<'a> {
@@ -52,15 +65,15 @@ impl Cell<'_> {
 
     fn kind(self) -> u64 {
         match self {
-            Cell::None => 0,
-            Cell::Bool(true) => 1,
-            Cell::Bool(false) => 2,
-            Cell::Unsigned(_) => 3,
-            Cell::Negative(_) => 4,
-            Cell::Fixed(_) => 5,
-            Cell::Label(_) => 6,
-            Cell::Text(_) => 7,
-            Cell::Bytes(_) => 8,
+            Cell::None => kind::NONE,
+            Cell::Bool(true) => kind::TRUE,
+            Cell::Bool(false) => kind::FALSE,
+            Cell::Unsigned(_) => kind::UNSIGNED,
+            Cell::Negative(_) => kind::NEGATIVE,
+            Cell::Fixed(_) => kind::FIXED,
+            Cell::Label(_) => kind::LABEL,
+            Cell::Text(_) => kind::TEXT,
+            Cell::Bytes(_) => kind::BYTES,
         }
     }
 
@@ -87,8 +100,10 @@ impl LabelWriter {
 
     fn write(&mut self, out: &mut Vec<u8>, label: &str) {
         if let Some(&number) = self.0.get(label) {
-            return put_varint(out, number);
+            put_varint(out, number);
+            return;
         }
+        // Numbers start at 1, so 0 says that the text follows.
         put_varint(out, 0);
         put_sized(out, label.as_bytes());
         if !self.is_full() {
@@ -116,6 +131,14 @@ impl LabelReader {
     }
 }
 
+/// Columns are written in this type's order, so the order of its fields is on the wire.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct ColumnKey<'a> {
+    tag: u64,
+    name: Option<&'a str>,
+    kind: u64,
+}
+
 #[derive(Default)]
 struct Column<'a> {
     rows: Vec<u16>,
@@ -124,8 +147,7 @@ struct Column<'a> {
 
 #[derive(Default)]
 pub(super) struct Table<'a> {
-    /// By tag, name and kind, which is also their order on the wire.
-    columns: IndexMap<(u64, Option<&'a str>, u64), Column<'a>>,
+    columns: IndexMap<ColumnKey<'a>, Column<'a>>,
 }
 
 impl<'a> Table<'a> {
@@ -135,7 +157,12 @@ impl<'a> Table<'a> {
 
     /// Rows must come in rising order. Only a named tag has a `name`.
     pub fn push(&mut self, row: u16, tag: u64, name: Option<&'a str>, cell: Cell<'a>) {
-        let column = self.columns.entry((tag, name, cell.kind())).or_default();
+        let key = ColumnKey {
+            tag,
+            name,
+            kind: cell.kind(),
+        };
+        let column = self.columns.entry(key).or_default();
         column.rows.push(row);
         column.cells.push(cell);
     }
@@ -150,7 +177,7 @@ impl<'a> Table<'a> {
     ) {
         self.columns.sort_unstable_keys();
         let mut previous_rows: &[u16] = &[];
-        for (&(tag, name, kind), column) in &self.columns {
+        for (&ColumnKey { tag, name, kind }, column) in &self.columns {
             let start = out.len();
             put_varint(out, tag * KINDS + kind);
             if let Some(name) = name {
@@ -158,7 +185,9 @@ impl<'a> Table<'a> {
             }
             write_rows(out, &column.rows, previous_rows);
             previous_rows = &column.rows;
-            column.cells.iter().for_each(|cell| cell.write(out, labels));
+            for cell in &column.cells {
+                cell.write(out, labels);
+            }
             note_column(start..out.len());
         }
     }
@@ -166,7 +195,9 @@ impl<'a> Table<'a> {
 
 fn write_rows(out: &mut Vec<u8>, rows: &[u16], previous: &[u16]) {
     if rows == previous {
-        return put_varint(out, 0);
+        // No column is empty, so a count of 0 can stand for the rows of the column before.
+        put_varint(out, 0);
+        return;
     }
     put_varint(out, rows.len() as u64);
     let mut next = 0;
@@ -199,14 +230,18 @@ pub(super) fn read_table(
     labels: &mut LabelReader,
     mut each: impl FnMut(u16, u64, Option<&Label>, Cell) -> Result<(), Malformed>,
 ) -> Result<(), Malformed> {
-    let (mut rows, mut cells) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut cells = 0;
     let reader = &mut reader;
     while !reader.is_empty() {
         let header = reader.varint()?;
-        let (tag, kind) = (header / KINDS, header % KINDS);
-        let name = (tag < NAMED_TAGS)
-            .then(|| labels.read(reader))
-            .transpose()?;
+        let tag = header / KINDS;
+        let kind = header % KINDS;
+        let name = if tag < NAMED_TAGS {
+            Some(labels.read(reader)?)
+        } else {
+            None
+        };
         read_rows(reader, &mut rows)?;
         cells += rows.len();
         if cells > CELLS {
@@ -215,18 +250,18 @@ pub(super) fn read_table(
         for &row in &rows {
             let label;
             let cell = match kind {
-                0 => Cell::None,
-                1 => Cell::Bool(true),
-                2 => Cell::Bool(false),
-                3 => Cell::Unsigned(reader.varint()?),
-                4 => Cell::Negative(reader.varint()?),
-                5 => Cell::Fixed(u64::from_le_bytes(reader.array()?)),
-                6 => {
+                kind::NONE => Cell::None,
+                kind::TRUE => Cell::Bool(true),
+                kind::FALSE => Cell::Bool(false),
+                kind::UNSIGNED => Cell::Unsigned(reader.varint()?),
+                kind::NEGATIVE => Cell::Negative(reader.varint()?),
+                kind::FIXED => Cell::Fixed(u64::from_le_bytes(reader.array()?)),
+                kind::LABEL => {
                     label = labels.read(reader)?;
                     Cell::Label(&label)
                 }
-                7 => Cell::Text(reader.text()?),
-                8 => Cell::Bytes(reader.sized()?),
+                kind::TEXT => Cell::Text(reader.text()?),
+                kind::BYTES => Cell::Bytes(reader.sized()?),
                 _ => {
                     reader.sized()?;
                     continue;
@@ -236,4 +271,120 @@ pub(super) fn read_table(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TAG: u64 = NAMED_TAGS;
+
+    fn written(table: Table) -> Vec<u8> {
+        let mut out = Vec::new();
+        table.write(&mut out, &mut LabelWriter::default(), |_| {});
+        out
+    }
+
+    fn count_cells(bytes: &[u8]) -> Result<usize, &'static str> {
+        let mut count = 0;
+        let read = read_table(Reader(bytes), &mut LabelReader::default(), |_, _, _, _| {
+            count += 1;
+            Ok(())
+        });
+        read.map(|()| count).map_err(|malformed| malformed.0)
+    }
+
+    #[test]
+    fn every_kind_of_cell_is_read_back() {
+        let cells = [
+            Cell::None,
+            Cell::Bool(true),
+            Cell::Bool(false),
+            Cell::Unsigned(u64::MAX),
+            Cell::Negative(4),
+            Cell::Fixed(1 << 60),
+            Cell::Label("medic"),
+            Cell::Text("Zoë"),
+            Cell::Bytes(&[0, 255]),
+        ];
+        let mut table = Table::default();
+        for (row, cell) in cells.iter().enumerate() {
+            table.push(row as u16, 0, Some("field"), *cell);
+        }
+        let mut rows = Vec::new();
+        read_table(
+            Reader(&written(table)),
+            &mut LabelReader::default(),
+            |row, tag, name, cell| {
+                assert_eq!(tag, 0);
+                assert_eq!(name.unwrap(), "field");
+                assert_eq!(cell, cells[usize::from(row)]);
+                rows.push(row);
+                Ok(())
+            },
+        )
+        .unwrap();
+        assert_eq!(rows, [0, 1, 2, 3, 4, 5, 6, 7, 8]);
+    }
+
+    #[test]
+    fn integers_keep_their_whole_range_and_no_more() {
+        for value in [i64::MIN, -1, 0, i64::MAX] {
+            assert_eq!(Cell::int(value).as_int(), Some(value));
+        }
+        assert_eq!(Cell::Unsigned(1 << 63).as_int(), None);
+        assert_eq!(Cell::Negative(1 << 63).as_int(), None);
+    }
+
+    #[test]
+    fn a_column_cut_anywhere_is_refused() {
+        let mut table = Table::default();
+        table.push(300, 0, Some("field"), Cell::Text("text"));
+        let bytes = written(table);
+        for len in 1..bytes.len() {
+            assert_eq!(count_cells(&bytes[..len]), Err("a message is cut short"));
+        }
+    }
+
+    #[test]
+    fn a_row_past_the_last_slot_is_refused() {
+        let mut table = Table::default();
+        table.push(limits::RECORDS as u16, TAG, None, Cell::None);
+        assert_eq!(
+            count_cells(&written(table)),
+            Err("a row is past the last slot")
+        );
+    }
+
+    #[test]
+    fn cells_that_take_no_bytes_are_bounded() {
+        let mut table = Table::default();
+        for row in 0..limits::RECORDS {
+            table.push(row as u16, TAG, None, Cell::None);
+        }
+        let mut bytes = written(table);
+        let same_rows_again = [(TAG * KINDS) as u8, 0];
+        bytes.extend(same_rows_again.repeat(CELLS / limits::RECORDS - 1));
+        assert_eq!(count_cells(&bytes), Ok(CELLS));
+        bytes.extend(same_rows_again);
+        assert_eq!(count_cells(&bytes), Err("a table has too many cells"));
+    }
+
+    #[test]
+    fn a_full_list_of_labels_spells_out_new_ones_every_time() {
+        let mut labels = LabelWriter::default();
+        for number in 0..LABELS {
+            labels.write(&mut Vec::new(), &number.to_string());
+        }
+        let mut out = Vec::new();
+        for label in ["x", "x", "0"] {
+            labels.write(&mut out, label);
+        }
+        assert_eq!(out, [0, 1, b'x', 0, 1, b'x', 1]);
+    }
+
+    #[test]
+    fn an_undefined_label_is_refused() {
+        assert_eq!(count_cells(&[0, 1]), Err("a label was never defined"));
+    }
 }

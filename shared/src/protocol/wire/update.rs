@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::changes::{read_changes, write_changes};
 use super::primitives::framed;
-use super::rows::{read_edits, read_records};
+use super::rows::{is_public, read_edits, read_records};
 use super::table::{LabelReader, LabelWriter};
 use super::{
     Control, Edits, Malformed, Reader, View, compression, decode, encode, put_sized, put_varint,
@@ -37,24 +37,17 @@ fn write_roster(
     note_column: impl FnMut(Range<usize>),
 ) {
     put_sized(out, &encode(roster.teams()));
-    let meta = roster
-        .meta()
-        .iter()
-        .filter(|(_, entry)| include(entry.audience));
-    let meta = Change::MatchMeta(
-        meta.map(|(name, entry)| (name.clone(), Some(entry.clone())))
-            .collect(),
-    );
-    let objects = roster
-        .objects()
-        .map(|(object, team)| Change::Object(object, Some(team.clone())));
-    write_changes(
-        out,
-        &[Change::Round(roster.round()), meta]
-            .into_iter()
-            .chain(objects)
-            .collect::<Vec<_>>(),
-    );
+    let mut meta = Vec::new();
+    for (name, entry) in roster.meta().iter() {
+        if include(entry.audience) {
+            meta.push((name.clone(), Some(entry.clone())));
+        }
+    }
+    let mut changes = vec![Change::Round(roster.round()), Change::MatchMeta(meta)];
+    for (object, side) in roster.objects() {
+        changes.push(Change::Object(object, Some(side.clone())));
+    }
+    write_changes(out, &changes);
 
     let mut rows = Edits::default();
     for (position, (slot, record)) in roster.slots().enumerate() {
@@ -68,11 +61,12 @@ pub fn decode_roster(bytes: &[u8]) -> Result<RosterStore, Malformed> {
     let mut reader = Reader(bytes);
     let mut roster = RosterStore::new(decode(reader.sized()?)?);
     let changes = read_changes(&mut reader)?;
-    let joins = read_records(reader)?
-        .into_iter()
-        .map(|(slot, record)| Change::Join(slot, Box::new(record)));
-    for change in changes.into_iter().chain(joins) {
+    let records = read_records(reader)?;
+    for change in changes {
         roster.apply(change)?;
+    }
+    for (slot, record) in records {
+        roster.apply(Change::Join(slot, Box::new(record)))?;
     }
     roster.check_limits()?;
     Ok(roster)
@@ -80,14 +74,10 @@ pub fn decode_roster(bytes: &[u8]) -> Result<RosterStore, Malformed> {
 
 /// The public part of a roster, compressed, as a message.
 pub fn snapshot(roster: &Roster, tick: Tick) -> Bytes {
-    let (mut plain, mut columns) = (Vec::new(), Vec::new());
+    let mut plain = Vec::new();
+    let mut columns = Vec::new();
     put_varint(&mut plain, tick.0);
-    write_roster(
-        &mut plain,
-        roster,
-        |audience| audience == Audience::Everybody,
-        |column| columns.push(column),
-    );
+    write_roster(&mut plain, roster, is_public, |column| columns.push(column));
     let mut out = vec![SNAPSHOT];
     compression::deflate(&plain, &columns, &mut out);
     framed(&out)
@@ -117,19 +107,16 @@ impl FrameEncoder {
 
     /// A tick's public changes.
     pub fn frame(&mut self, tick: Tick, changes: &[Change], edits: Edits) -> Bytes {
-        self.labels.take_if(|labels| labels.is_full());
-        let mut out = self.header(
-            if self.labels.is_some() {
-                FRAME
-            } else {
+        let kind = match &self.labels {
+            Some(labels) if !labels.is_full() => FRAME,
+            _ => {
+                self.forget_labels();
                 FRESH_FRAME
-            },
-            tick,
-            changes,
-        );
-        edits
-            .0
-            .write(&mut out, self.labels.get_or_insert_default(), |_| {});
+            }
+        };
+        let mut out = self.header(kind, tick, changes);
+        let labels = self.labels.get_or_insert_default();
+        edits.0.write(&mut out, labels, |_| {});
         self.last_tick = tick;
         framed(&out)
     }
@@ -206,7 +193,8 @@ impl Decoder {
                 if kind == FRESH_FRAME {
                     self.labels = LabelReader::default();
                 }
-                let (tick, changes) = (Tick(reader.varint()?), read_changes(&mut reader)?);
+                let tick = Tick(reader.varint()?);
+                let changes = read_changes(&mut reader)?;
                 self.frame(tick, changes, reader).map(Some)
             }
             kind @ SHORT_FRAME.. => {
@@ -214,19 +202,21 @@ impl Decoder {
                 self.frame(self.last_tick + since.into(), Vec::new(), reader)
                     .map(Some)
             }
-            PRIVATE if self.private.edits.len() > limits::ROSTER_BYTES / 8 => {
-                Err(Malformed("too many private fields"))
+            PRIVATE => {
+                if self.private.edits.len() > limits::ROSTER_BYTES / 8 {
+                    return Err(Malformed("too many private fields"));
+                }
+                read_edits(reader, &mut LabelReader::default(), &mut self.private.edits)?;
+                Ok(None)
             }
-            PRIVATE => read_edits(reader, &mut LabelReader::default(), &mut self.private.edits)
-                .map(|()| None),
-            _ => Ok(match decode(message)? {
+            _ => match decode(message)? {
                 Control::View(view) => {
                     self.private.view = Some(view);
-                    None
+                    Ok(None)
                 }
-                Control::Unknown => None,
-                control => Some(Downstream::Control(control)),
-            }),
+                Control::Unknown => Ok(None),
+                control => Ok(Some(Downstream::Control(control))),
+            },
         }
     }
 
@@ -257,5 +247,100 @@ impl Decoder {
             edits,
             private: std::mem::take(&mut self.private),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Entry, Key, Label, Record, TeamSet};
+
+    fn unframed(message: &Bytes) -> &[u8] {
+        Reader(message).sized().unwrap()
+    }
+
+    fn ping_removed() -> Edits<'static> {
+        let mut edits = Edits::default();
+        edits.meta(Slot(3), "ping", None);
+        edits
+    }
+
+    #[test]
+    fn a_frame_is_short_for_up_to_127_ticks_after_the_last() {
+        let mut encoder = FrameEncoder::default();
+        let mut decoder = Decoder::default();
+        for (sent, kind) in [
+            (100, FRESH_FRAME),
+            (227, SHORT_FRAME + 99),
+            (260, SHORT_FRAME + 4),
+            (388, FRAME),
+        ] {
+            let frame = encoder.frame(Tick(sent), &[], Edits::default());
+            assert_eq!(unframed(&frame)[0], kind);
+            let Ok(Some(Downstream::Frame { tick, .. })) = decoder.decode(unframed(&frame)) else {
+                panic!("no frame");
+            };
+            assert_eq!(tick, Tick(sent));
+        }
+    }
+
+    #[test]
+    fn a_newcomer_can_read_frames_once_the_labels_are_forgotten() {
+        let mut encoder = FrameEncoder::default();
+        encoder.frame(Tick(1), &[], ping_removed());
+        let frame = encoder.frame(Tick(2), &[], ping_removed());
+        assert!(Decoder::default().decode(unframed(&frame)).is_err());
+        encoder.forget_labels();
+        let frame = encoder.frame(Tick(3), &[], ping_removed());
+        assert!(Decoder::default().decode(unframed(&frame)).is_ok());
+    }
+
+    #[test]
+    fn private_fields_come_with_the_next_frame_only() {
+        let mut decoder = Decoder::default();
+        assert!(
+            decoder
+                .decode(unframed(&private(ping_removed())))
+                .unwrap()
+                .is_none()
+        );
+        let frame = FrameEncoder::default().empty_frame(Tick(1));
+        let removal = (Slot(3), Edit::Meta(Label::new("ping").unwrap(), None));
+        for expected in [vec![removal], vec![]] {
+            let Ok(Some(Downstream::Frame { private, .. })) = decoder.decode(unframed(&frame))
+            else {
+                panic!("no frame");
+            };
+            assert_eq!(private.edits, expected);
+        }
+    }
+
+    #[test]
+    fn a_snapshot_holds_what_a_stranger_may_see_and_a_save_holds_everything() {
+        let mut ada = Record::new(Key::new("ada").unwrap());
+        for (name, audience) in [("ping", Audience::Everybody), ("ammo", Audience::Owner)] {
+            ada.meta.set(
+                &Label::new(name).unwrap(),
+                Some(Entry {
+                    value: 30.into(),
+                    audience,
+                }),
+            );
+        }
+        let mut store = RosterStore::new(TeamSet::default());
+        store.apply(Change::Join(Slot(5), Box::new(ada))).unwrap();
+
+        let message = snapshot(&store, Tick(77));
+        let Ok(Some(Downstream::Snapshot { tick, roster, .. })) =
+            Decoder::default().decode(unframed(&message))
+        else {
+            panic!("no snapshot");
+        };
+        assert_eq!(tick, Tick(77));
+        assert_eq!(**roster, store.as_seen_by("stranger"));
+        assert_eq!(
+            *decode_roster(&encode_roster(&store, |_| true)).unwrap(),
+            *store
+        );
     }
 }
