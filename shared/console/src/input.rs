@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
+use super::text_file::decoded;
 use super::{Failure, Reply};
 use muster_shared::limits;
 
@@ -27,8 +28,12 @@ impl Input {
     pub fn start() -> Self {
         let (sender, lines) = crossbeam_channel::bounded(64);
         thread::spawn(move || {
-            let mut stdin = BufReader::new(super::decoded(io::stdin()));
-            std::iter::from_fn(|| read_line(&mut stdin)).try_for_each(|line| sender.send(line))
+            let mut stdin = BufReader::new(decoded(io::stdin()));
+            while let Some(line) = read_line(&mut stdin) {
+                if sender.send(line).is_err() {
+                    break;
+                }
+            }
         });
         Self {
             lines,
@@ -56,11 +61,11 @@ impl Input {
 
 fn read_line(input: &mut impl BufRead) -> Option<Line> {
     let mut line = Vec::new();
-    input
-        .take(limits::LINE_BYTES as u64 + 1)
-        .read_until(b'\n', &mut line)
-        .ok()
-        .filter(|len| *len > 0)?;
+    let mut limited = input.take(limits::LINE_BYTES as u64 + 1);
+    let len = limited.read_until(b'\n', &mut line).ok()?;
+    if len == 0 {
+        return None;
+    }
     if line.len() > limits::LINE_BYTES && !line.ends_with(b"\n") {
         input.skip_until(b'\n').ok()?;
         return Some(Err(Failure::bad_command(format_args!(
@@ -76,42 +81,46 @@ pub fn parse<C: Subcommand + DeserializeOwned>(
     line: Line,
     is_json: bool,
 ) -> Result<C, Option<Reply>> {
-    let refuse = |problem: &dyn std::fmt::Display| Some(Err(Failure::bad_command(problem)));
     let line = line.map_err(|failure| Some(Err(failure)))?;
     if is_json {
-        // Through an object, because serde would also take a command from an array.
-        let object = serde_json::from_str::<serde_json::Map<_, _>>(line.trim());
-        return object
-            .and_then(|object| serde_json::from_value(object.into()))
-            .map_err(|error| refuse(&error));
+        return parse_json(line.trim()).map_err(|error| Some(Err(Failure::bad_command(error))));
     }
-    let words =
-        shlex::split(line.trim()).ok_or_else(|| refuse(&"A quotation mark is not closed."))?;
+    let Some(words) = shlex::split(line.trim()) else {
+        let failure = Failure::bad_command("A quotation mark is not closed.");
+        return Err(Some(Err(failure)));
+    };
     if words.is_empty() {
         return Err(None);
     }
+    parse_words(words).map_err(|error| Some(help_or_failure(&error)))
+}
+
+fn parse_json<C: DeserializeOwned>(line: &str) -> serde_json::Result<C> {
+    // Through an object, because serde would also take a command from an array.
+    let object: serde_json::Map<_, _> = serde_json::from_str(line)?;
+    serde_json::from_value(object.into())
+}
+
+fn parse_words<C: Subcommand>(words: Vec<String>) -> Result<C, clap::Error> {
     let grammar = C::augment_subcommands(Command::new("console"))
         .multicall(true)
         .about("")
         .help_template("{all-args}");
-    grammar
-        .try_get_matches_from(words)
-        .and_then(|matches| C::from_arg_matches(&matches))
-        .map_err(|error| match error.kind() {
-            ErrorKind::DisplayHelp => Some(Ok(json!({ "text": error.to_string() }))),
-            _ => {
-                let message = error.to_string();
-                let cause = message
-                    .trim_start_matches("error: ")
-                    .split("\n\n")
-                    .next()
-                    .unwrap_or_default();
-                refuse(&format_args!(
-                    "{} (try `help`)",
-                    cause.split_whitespace().collect::<Vec<_>>().join(" ")
-                ))
-            }
-        })
+    let matches = grammar.try_get_matches_from(words)?;
+    C::from_arg_matches(&matches)
+}
+
+/// clap hands over the help that was asked for as an error too.
+fn help_or_failure(error: &clap::Error) -> Reply {
+    let message = error.to_string();
+    if error.kind() == ErrorKind::DisplayHelp {
+        return Ok(json!({ "text": message }));
+    }
+    // The first paragraph is the cause. The others are tips and usage.
+    let mut paragraphs = message.trim_start_matches("error: ").split("\n\n");
+    let cause = paragraphs.next().unwrap_or_default();
+    let one_line = cause.split_whitespace().collect::<Vec<_>>().join(" ");
+    Err(Failure::bad_command(format!("{one_line} (try `help`)")))
 }
 
 /// A typed word as a value: `3` is a number, `null` is null, and `medic` is text.

@@ -66,7 +66,10 @@ pub fn event(event: &Event) -> Json {
         }
         Event::Answered { id, refusal } => {
             let line = json!({ "event": "answered", "id": id, "accepted": refusal.is_none() });
-            refusal.iter().fold(line, with)
+            match refusal {
+                Some(refusal) => with(line, refusal),
+                None => line,
+            }
         }
         Event::Asked { id, key, value } => {
             json!({ "event": "asked", "id": id, "key": key, "value": value.decode::<Json>().unwrap_or_default() })
@@ -95,13 +98,11 @@ pub fn pose(pose: Option<muster_shared::Pose>) -> Json {
 
 /// What both ends' `status` has, and `more`.
 pub fn describe(roster: &Roster, more: Json) -> Json {
-    let (teams, players): (Vec<_>, Vec<_>) = (
-        roster.teams().iter().collect(),
-        roster.iter().map(row).collect(),
-    );
+    let sides: Vec<_> = roster.teams().iter().collect();
+    let players: Vec<_> = roster.iter().map(row).collect();
     let mut status = merged(
         more,
-        json!({ "round": roster.round(), "meta": roster.meta(), "teams": teams }),
+        json!({ "round": roster.round(), "meta": roster.meta(), "teams": sides }),
     );
     status["players"] = players.into();
     status

@@ -15,7 +15,7 @@ use muster_shared::Event;
 /// Unread output past which events are dropped and no command is taken.
 const BACKLOG_BYTES: usize = 8 * 1024 * 1024;
 /// How long the end of the program waits for a reader that takes nothing.
-const PATIENCE: Duration = Duration::from_secs(3);
+const STALLED_READER_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Replies and events, as JSON Lines or as plain lines.
 pub struct Output {
@@ -29,20 +29,17 @@ pub struct Output {
 impl Output {
     /// Starts the writer.
     pub fn start(is_json: bool) -> Self {
-        let ((lines, to_write), backlog) = (
-            crossbeam_channel::unbounded::<String>(),
-            Arc::<AtomicUsize>::default(),
-        );
-        let written = backlog.clone();
+        let (lines, to_write) = crossbeam_channel::unbounded::<String>();
+        let backlog = Arc::new(AtomicUsize::new(0));
+        let writer_backlog = backlog.clone();
         let writer = thread::spawn(move || {
-            to_write.iter().try_for_each(|line| {
+            for line in to_write {
                 let mut stdout = io::stdout().lock();
-                stdout
-                    .write_all(line.as_bytes())
-                    .and_then(|()| stdout.flush())?;
-                written.fetch_sub(line.len(), Ordering::Relaxed);
-                Ok(())
-            })
+                stdout.write_all(line.as_bytes())?;
+                stdout.flush()?;
+                writer_backlog.fetch_sub(line.len(), Ordering::Relaxed);
+            }
+            Ok(())
         });
         Self {
             is_json,
@@ -98,6 +95,7 @@ impl Output {
         let len = line.len();
         self.backlog.fetch_add(len, Ordering::Relaxed);
         if self.lines.send(line).is_err() {
+            // The writer has ended, and commands must not wait for it.
             self.backlog.store(0, Ordering::Relaxed);
         }
     }
@@ -105,15 +103,16 @@ impl Output {
     /// Waits until everything is written, for as long as the reader is taking some of it.
     pub fn finish(self) {
         drop(self.lines);
-        let mut progress = (usize::MAX, Instant::now());
+        let mut least_backlog = usize::MAX;
+        let mut progressed_at = Instant::now();
         while !self.writer.is_finished() {
             let backlog = self.backlog.load(Ordering::Relaxed);
-            if backlog < progress.0 {
-                progress = (backlog, Instant::now());
-            } else if progress.1.elapsed() > PATIENCE {
-                return tracing::warn!(
-                    "standard output is not being read: {backlog} bytes of it are lost"
-                );
+            if backlog < least_backlog {
+                least_backlog = backlog;
+                progressed_at = Instant::now();
+            } else if progressed_at.elapsed() > STALLED_READER_TIMEOUT {
+                tracing::warn!("standard output is not being read: {backlog} bytes of it are lost");
+                return;
             }
             thread::sleep(Duration::from_millis(2));
         }

@@ -71,34 +71,47 @@ pub fn roster_table(
         "NAME", "STATE", "SCORE", "DEATHS", "RTT", "LOSS", "SIDE", "KEY",
     ]
     .map(String::from);
-    let rows = roster.iter().map(|record| {
-        let (link, none) = (link(record), || {
-            if record.bot { "bot" } else { "-" }.to_owned()
-        });
-        [
+    let mut rows = vec![header];
+    for record in roster.iter() {
+        let (rtt, loss) = match link(record) {
+            Some(link) => (
+                format!("{} ms", link.rtt.as_millis()),
+                format!("{:.0}%", link.loss * 100.0),
+            ),
+            None if record.bot => ("bot".into(), "-".into()),
+            None => ("-".into(), "-".into()),
+        };
+        rows.push([
             printable(&record.name),
             seat_state(record, &time_until),
             record.score.to_string(),
             record.deaths.to_string(),
-            link.map_or_else(none, |link| format!("{} ms", link.rtt.as_millis())),
-            link.map_or("-".into(), |link| format!("{:.0}%", link.loss * 100.0)),
+            rtt,
+            loss,
             printable(&record.team),
             printable(&record.key),
-        ]
-    });
-    let rows: Vec<_> = [header].into_iter().chain(rows).collect();
-    let widths: [usize; 8] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].width())
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; 8]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+        ]);
+    }
+    aligned(&rows)
+}
+
+/// Pads by width on the screen, which `format!` does not know.
+fn aligned<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+    let mut widths = [0; COLUMNS];
+    for row in rows {
+        for (column, cell) in row.iter().enumerate() {
+            widths[column] = widths[column].max(cell.width());
+        }
+    }
+    let mut table = String::new();
+    for row in rows {
+        let mut line = String::new();
+        for (column, cell) in row.iter().enumerate() {
+            line.push_str(cell);
+            line.push_str(&" ".repeat(widths[column] - cell.width() + 2));
+        }
+        table.push_str(line.trim_end());
+        table.push('\n');
+    }
+    table
 }

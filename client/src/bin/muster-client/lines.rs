@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use muster_client::{Event, Mirror, RequestId, State, limits};
+use muster_client::{Event, Mirror, Refusal, RequestId, State, limits};
 use muster_console::{self as console, ClientCommand, Input, Line, Output, Reply};
 use serde_json::{Value as Json, json};
 
 use crate::Client;
 
 /// How long quitting waits for the join, or for the next answer that is still owed.
-const QUIT_PATIENCE: Duration = Duration::from_secs(2);
+const QUIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A command's place in the line of replies.
-enum Owed {
+enum PendingReply {
     Ready(Reply),
     /// Worked out when its turn comes, so that it shows the effect of the requests before it.
     Status,
@@ -23,7 +23,7 @@ enum Owed {
 struct Session {
     output: Output,
     is_json: bool,
-    owed: VecDeque<Owed>,
+    replies: VecDeque<PendingReply>,
     was_ready: bool,
     /// When quitting stops waiting.
     quit_by: Option<Instant>,
@@ -34,7 +34,7 @@ pub fn run(client: &mut Client, is_json: bool, is_signalled: impl Fn() -> bool) 
     let mut session = Session {
         output: Output::start(is_json),
         is_json,
-        owed: VecDeque::new(),
+        replies: VecDeque::new(),
         was_ready: false,
         quit_by: None,
     };
@@ -49,13 +49,11 @@ pub fn run(client: &mut Client, is_json: bool, is_signalled: impl Fn() -> bool) 
         client.update();
         session.report(client.connection.mirror_mut());
         let is_done =
-            session.owed.is_empty() && *client.connection.mirror().state() != State::Connecting;
-        if is_signalled()
-            || session.output.is_closed()
-            || session
-                .quit_by
-                .is_some_and(|by| is_done || Instant::now() >= by)
-        {
+            session.replies.is_empty() && *client.connection.mirror().state() != State::Connecting;
+        let has_quit = session
+            .quit_by
+            .is_some_and(|by| is_done || Instant::now() >= by);
+        if is_signalled() || session.output.is_closed() || has_quit {
             client.connection.disconnect();
             session.report(client.connection.mirror_mut());
         }
@@ -70,30 +68,34 @@ pub fn run(client: &mut Client, is_json: bool, is_signalled: impl Fn() -> bool) 
 
 impl Session {
     fn takes_commands(&self) -> bool {
-        self.quit_by.is_none() && self.output.has_room() && self.owed.len() < limits::OPEN_REQUESTS
+        self.quit_by.is_none()
+            && self.output.has_room()
+            && self.replies.len() < limits::OPEN_REQUESTS
     }
 
     fn quit(&mut self) {
-        self.quit_by
-            .get_or_insert_with(|| Instant::now() + QUIT_PATIENCE);
+        if self.quit_by.is_none() {
+            self.quit_by = Some(Instant::now() + QUIT_TIMEOUT);
+        }
     }
 
     fn obey(&mut self, line: Line, mirror: &mut Mirror) {
-        let owed = match console::parse(line, self.is_json) {
-            Ok(ClientCommand::Status) => Some(Owed::Status),
+        match console::parse(line, self.is_json) {
+            Ok(ClientCommand::Status) => self.replies.push_back(PendingReply::Status),
             Ok(ClientCommand::Quit) => {
                 self.quit();
-                Some(Owed::Ready(Ok(json!({}))))
+                self.replies.push_back(PendingReply::Ready(Ok(json!({}))));
             }
-            Ok(command) => {
-                let sent = command
-                    .request()
-                    .and_then(|request| mirror.request(request));
-                Some(sent.map_or_else(|refusal| Owed::Ready(Err(refusal.into())), Owed::Answer))
+            Ok(ClientCommand::Request(request)) => {
+                let reply = match request.and_then(|request| mirror.request(request)) {
+                    Ok(id) => PendingReply::Answer(id),
+                    Err(refusal) => PendingReply::Ready(Err(refusal.into())),
+                };
+                self.replies.push_back(reply);
             }
-            Err(reply) => reply.map(Owed::Ready),
-        };
-        self.owed.extend(owed);
+            Err(Some(reply)) => self.replies.push_back(PendingReply::Ready(reply)),
+            Err(None) => {}
+        }
         self.report(mirror);
     }
 
@@ -101,19 +103,9 @@ impl Session {
         let mut events = Vec::new();
         while let Some(event) = mirror.poll_event() {
             match event {
-                Event::Answered { id, refusal } => {
-                    if let Some(owed) = self
-                        .owed
-                        .iter_mut()
-                        .find(|owed| matches!(owed, Owed::Answer(sent) if *sent == id))
-                    {
-                        *owed = Owed::Ready(
-                            refusal.map_or(Ok(json!({})), |refusal| Err(refusal.into())),
-                        );
-                    }
-                    self.quit_by = self.quit_by.map(|_| Instant::now() + QUIT_PATIENCE);
-                }
-                Event::Synced if !std::mem::replace(&mut self.was_ready, true) => {
+                Event::Answered { id, refusal } => self.note_answer(id, refusal),
+                Event::Synced if !self.was_ready => {
+                    self.was_ready = true;
                     self.output
                         .write(&json!({ "event": "ready", "me": mirror.me().map(|me| &me.key) }));
                 }
@@ -123,25 +115,39 @@ impl Session {
             }
         }
         self.output.events(events.into_iter());
-        while let Some(owed) = self
-            .owed
-            .pop_front_if(|owed| !matches!(owed, Owed::Answer(_)))
-        {
-            self.output.reply(if let Owed::Ready(reply) = owed {
-                reply
-            } else {
-                Ok(status(mirror, self.is_json))
-            });
+        while let Some(pending) = self.replies.pop_front() {
+            match pending {
+                PendingReply::Ready(reply) => self.output.reply(reply),
+                PendingReply::Status => self.output.reply(Ok(status(mirror, self.is_json))),
+                PendingReply::Answer(_) => {
+                    // Replies keep the order of their commands, so the rest wait too.
+                    self.replies.push_front(pending);
+                    break;
+                }
+            }
+        }
+    }
+
+    fn note_answer(&mut self, id: RequestId, refusal: Option<Refusal>) {
+        let is_its_place =
+            |pending: &PendingReply| matches!(pending, PendingReply::Answer(sent) if *sent == id);
+        if let Some(place) = self.replies.iter().position(is_its_place) {
+            let reply = match refusal {
+                Some(refusal) => Err(refusal.into()),
+                None => Ok(json!({})),
+            };
+            self.replies[place] = PendingReply::Ready(reply);
+        }
+        if self.quit_by.is_some() {
+            self.quit_by = Some(Instant::now() + QUIT_TIMEOUT);
         }
     }
 }
 
 fn status(mirror: &Mirror, is_json: bool) -> Json {
-    let (state, me, link) = (
-        mirror.state().name(),
-        mirror.me().map(|me| &me.key),
-        mirror.link_stats(),
-    );
+    let state = mirror.state().name();
+    let me = mirror.me().map(|me| &me.key);
+    let link = mirror.link_stats();
     if !is_json {
         let table = console::roster_table(
             mirror.roster(),

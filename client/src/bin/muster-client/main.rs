@@ -126,8 +126,8 @@ struct Client {
 impl Client {
     fn update(&mut self) {
         let now = Instant::now();
-        self.connection
-            .update(now - std::mem::replace(&mut self.updated_at, now));
+        self.connection.update(now - self.updated_at);
+        self.updated_at = now;
     }
 
     fn next_frame(&self) -> Instant {

@@ -31,7 +31,7 @@ impl Scoreboard {
             .roster()
             .teams()
             .iter()
-            .flat_map(|team| side_rows(mirror, team))
+            .flat_map(|side| side_rows(mirror, side))
             .collect();
         let block = Block::bordered()
             .border_type(BorderType::Rounded)
@@ -39,10 +39,9 @@ impl Scoreboard {
         let block = block
             .title(title(mirror))
             .title(connection(mirror).right_aligned());
-        self.scroll = self.scroll.min(
-            rows.len()
-                .saturating_sub(usize::from(block.inner(board).height).saturating_sub(1)),
-        );
+        // The header takes one line.
+        let visible_rows = usize::from(block.inner(board).height).saturating_sub(1);
+        self.scroll = self.scroll.min(rows.len().saturating_sub(visible_rows));
 
         let widths = [
             Constraint::Fill(2),
@@ -88,59 +87,50 @@ fn title(mirror: &Mirror) -> Line<'static> {
 
 fn connection(mirror: &Mirror) -> Line<'static> {
     let link = mirror.link_stats();
-    match mirror.is_synced() {
-        true => Line::from(format!(
-            " {} ms · {:.0}% loss ",
-            link.rtt.as_millis(),
-            link.loss * 100.0
-        )),
-        false => Line::from(format!(" {}… ", mirror.state().name())).yellow(),
+    if !mirror.is_synced() {
+        return Line::from(format!(" {}… ", mirror.state().name())).yellow();
     }
+    Line::from(format!(
+        " {} ms · {:.0}% loss ",
+        link.rtt.as_millis(),
+        link.loss * 100.0
+    ))
 }
 
 fn number(value: impl ToString) -> Cell<'static> {
     Line::from(value.to_string()).right_aligned().into()
 }
 
-fn side_rows(mirror: &Mirror, team: &Team) -> Vec<Row<'static>> {
+fn side_rows(mirror: &Mirror, side: &Team) -> Vec<Row<'static>> {
     let roster = mirror.roster();
-    let mut members: Vec<&Record> = roster.members(&team.id).collect();
-    if members.is_empty() && !team.id.is_playing() {
+    let mut members: Vec<&Record> = roster.members(&side.id).collect();
+    if members.is_empty() && !side.id.is_playing() {
         return Vec::new();
     }
     members.sort_by_key(|record| Reverse(record.score));
-    let color = Color::Rgb(team.color.0, team.color.1, team.color.2);
-    let (key, total) = match roster.teams().team_index(&team.id) {
+    let color = Color::Rgb(side.color.0, side.color.1, side.color.2);
+    let (key, total) = match roster.teams().team_index(&side.id) {
         0 => (String::new(), String::new()),
-        index => (
-            format!("{index} "),
-            members
-                .iter()
-                .map(|record| i128::from(record.score))
-                .sum::<i128>()
-                .to_string(),
-        ),
+        index => {
+            let total: i128 = members.iter().map(|record| i128::from(record.score)).sum();
+            (format!("{index} "), total.to_string())
+        }
     };
-    let seats = format!(
-        "seats {}{}",
-        members.len(),
-        team.capacity
-            .map(|capacity| format!("/{capacity}"))
-            .unwrap_or_default()
-    );
+    let seats = match side.capacity {
+        Some(capacity) => format!("seats {}/{capacity}", members.len()),
+        None => format!("seats {}", members.len()),
+    };
     let heading = Row::new([
-        format!("{key}{}", printable(&team.name)).into(),
+        format!("{key}{}", printable(&side.name)).into(),
         seats.into(),
         number(total),
     ]);
-    let players = members
-        .into_iter()
-        .map(|record| player_row(mirror, record, color));
-    [heading.style(Style::new().fg(color).bold())]
-        .into_iter()
-        .chain(players)
-        .chain([Row::new([""])])
-        .collect()
+    let mut rows = vec![heading.style(Style::new().fg(color).bold())];
+    for record in members {
+        rows.push(player_row(mirror, record, color));
+    }
+    rows.push(Row::new([""]));
+    rows
 }
 
 fn player_row(mirror: &Mirror, record: &Record, color: Color) -> Row<'static> {
@@ -149,12 +139,21 @@ fn player_row(mirror: &Mirror, record: &Record, color: Color) -> Row<'static> {
         Span::from(if is_me { "▸ " } else { "  " }),
         printable(&record.name).fg(color),
     ];
-    name.extend(record.bot.then(|| " bot".dim()));
-    let state = match mirror.watchers().len() {
-        _ if mirror.target() == Some(&record.key) => "watched".reversed(),
-        watchers @ 1.. if is_me => format!("seen by {watchers}").into(),
-        _ if record.is_connected() => seat_state(record, |tick| mirror.time_until(tick)).into(),
-        _ => seat_state(record, |tick| mirror.time_until(tick)).yellow(),
+    if record.bot {
+        name.push(" bot".dim());
+    }
+    let watchers = mirror.watchers().len();
+    let state = if mirror.target() == Some(&record.key) {
+        "watched".reversed()
+    } else if is_me && watchers > 0 {
+        format!("seen by {watchers}").into()
+    } else {
+        let state = Span::from(seat_state(record, |tick| mirror.time_until(tick)));
+        if record.is_connected() {
+            state
+        } else {
+            state.yellow()
+        }
     };
     let class = format!(
         "  {}",

@@ -28,7 +28,11 @@ pub fn run(client: &mut Client, is_signalled: impl Fn() -> bool) -> io::Result<(
 fn read_input() -> mpsc::Receiver<event::Event> {
     let (sender, input) = mpsc::sync_channel(16);
     thread::spawn(move || {
-        std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event))
+        while let Ok(event) = event::read() {
+            if sender.send(event).is_err() {
+                break;
+            }
+        }
     });
     input
 }
@@ -38,7 +42,9 @@ fn show(
     client: &mut Client,
     is_signalled: impl Fn() -> bool,
 ) -> io::Result<()> {
-    let (input, mut board, mut frames_to_redraw) = (read_input(), Scoreboard::default(), 0);
+    let input = read_input();
+    let mut board = Scoreboard::default();
+    let mut frames_to_redraw = 0;
     while client.closed().is_none() && !is_signalled() {
         thread::sleep(
             client
@@ -47,23 +53,20 @@ fn show(
         );
         for event in input.try_iter() {
             frames_to_redraw = 0;
-            match event
-                .as_key_press_event()
-                .map(|key| (key.code, key.modifiers))
-            {
-                Some(
-                    (KeyCode::Char('q') | KeyCode::Esc, _)
-                    | (KeyCode::Char('c'), KeyModifiers::CONTROL),
-                ) => return Ok(()),
-                Some((KeyCode::Up, _)) => board.scroll = board.scroll.saturating_sub(1),
-                Some((KeyCode::Down, _)) => board.scroll += 1,
-                Some((key, _)) => {
+            let Some(key) = event.as_key_press_event() else {
+                continue;
+            };
+            match key.code {
+                KeyCode::Char('q') | KeyCode::Esc => return Ok(()),
+                KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => return Ok(()),
+                KeyCode::Up => board.scroll = board.scroll.saturating_sub(1),
+                KeyCode::Down => board.scroll += 1,
+                code => {
                     let mirror = client.connection.mirror_mut();
-                    if let Some(request) = request_for(key, mirror) {
+                    if let Some(request) = request_for(code, mirror) {
                         board.notice = mirror.request(request).err();
                     }
                 }
-                None => {}
             }
         }
         client.update();
@@ -82,15 +85,11 @@ fn show(
 
 fn request_for(key: KeyCode, mirror: &Mirror) -> Option<Request> {
     Some(match key {
-        KeyCode::Char(digit @ '1'..='9') => Request::Switch(
-            mirror
-                .roster()
-                .teams()
-                .playing()
-                .nth(digit as usize - '1' as usize)?
-                .id
-                .clone(),
-        ),
+        KeyCode::Char(digit @ '1'..='9') => {
+            let index = digit as usize - '1' as usize;
+            let side = mirror.roster().teams().playing().nth(index)?;
+            Request::Switch(side.id.clone())
+        }
         KeyCode::Char('s') => Request::Spectate,
         KeyCode::Char('p') => Request::Play,
         KeyCode::Char('n') | KeyCode::Right => Request::Next,

@@ -11,26 +11,36 @@ use muster_shared::IndexMap;
 use serde::Serialize;
 
 /// A layer under the name by which its user knows it.
-struct Layer<P>(String, P);
+struct Layer<P> {
+    name: String,
+    provider: P,
+}
 
 impl<P: Provider> Provider for Layer<P> {
     fn metadata(&self) -> Metadata {
-        Metadata::named(self.0.clone())
+        Metadata::named(self.name.clone())
     }
 
     fn data(&self) -> Result<Map<Profile, Dict>, figment::Error> {
-        self.1.data()
+        self.provider.data()
     }
 }
 
 /// Far longer than any setting's. Each dot in a name costs figment a stack frame.
 const NAME_BYTES: usize = 128;
 
+/// The value of a single setting, and where it came from.
+#[derive(Clone)]
+struct Override {
+    value: Value,
+    source: String,
+}
+
 #[derive(Clone, Default)]
 pub struct Config {
     file: Figment,
-    /// Single settings, in the order in which they were last given, each with where it came from.
-    overrides: IndexMap<String, (Value, String)>,
+    /// By name, in the order in which they were last given.
+    overrides: IndexMap<String, Override>,
     pub has_file: bool,
 }
 
@@ -42,7 +52,10 @@ impl Config {
         };
         if let Some(path) = file {
             let text = console::read_text(path).map_err(|error| error.to_string())?;
-            config.file = Figment::from(Layer(path.display().to_string(), Toml::string(&text)));
+            config.file = Figment::from(Layer {
+                name: path.display().to_string(),
+                provider: Toml::string(&text),
+            });
         }
         for (variable, value) in Env::prefixed("MUSTER_").iter() {
             let source = format!("the variable MUSTER_{}", variable.as_str().to_uppercase());
@@ -76,37 +89,33 @@ impl Config {
         }
         let value = Value::serialize(value).map_err(|error| error.to_string())?;
         self.overrides.shift_remove(name);
-        self.overrides.insert(name.into(), (value, source.into()));
+        self.overrides.insert(
+            name.into(),
+            Override {
+                value,
+                source: source.into(),
+            },
+        );
         Ok(())
     }
 
     fn layers(&self) -> Figment {
-        let layers = self
-            .overrides
-            .iter()
-            .map(|(name, (value, source))| Layer(source.clone(), Serialized::default(name, value)));
-        layers.fold(self.file.clone(), Figment::merge)
+        let mut layers = self.file.clone();
+        for (name, setting) in &self.overrides {
+            layers = layers.merge(Layer {
+                name: setting.source.clone(),
+                provider: Serialized::default(name, &setting.value),
+            });
+        }
+        layers
     }
 
     /// An error names the setting, and where it came from.
     pub fn settings(&self) -> Result<Settings, String> {
-        let settings: Settings =
-            self.layers()
-                .extract()
-                .map_err(|error| match error.path.join(".") {
-                    name if name.is_empty() => {
-                        format!(
-                            "the settings{}: {}",
-                            origin(error.metadata.as_ref()),
-                            error.kind
-                        )
-                    }
-                    name => format!(
-                        "setting `{name}`{}: {}",
-                        origin(error.metadata.as_ref()),
-                        error.kind
-                    ),
-                })?;
+        let settings: Settings = self
+            .layers()
+            .extract()
+            .map_err(|error| explain_unreadable(&error))?;
         settings.check().map_err(|error| self.explain(&error))?;
         Ok(settings)
     }
@@ -118,6 +127,16 @@ impl Config {
             origin(self.layers().find_metadata(error.name)),
             error.problem
         )
+    }
+}
+
+fn explain_unreadable(error: &figment::Error) -> String {
+    let name = error.path.join(".");
+    let origin = origin(error.metadata.as_ref());
+    if name.is_empty() {
+        format!("the settings{origin}: {}", error.kind)
+    } else {
+        format!("setting `{name}`{origin}: {}", error.kind)
     }
 }
 

@@ -109,20 +109,18 @@ fn ticket(join: Join, common: &Common) -> Result<(), Exit> {
     let config = Config::load(common.config.as_deref(), &common.set).map_err(Exit::Usage)?;
     let settings = config.settings().map_err(Exit::Usage)?;
     // Without the server's settings file, its sides are not known here.
-    if let Some(team) = join
-        .team
-        .clone()
-        .filter(|team| config.has_file && settings.teams.get(team).is_none())
+    if config.has_file
+        && let Some(side) = &join.team
+        && settings.teams.get(side).is_none()
     {
-        return Err(Exit::usage(Refusal::UnknownTeam { team }));
+        return Err(Exit::usage(Refusal::UnknownTeam { team: side.clone() }));
     }
     let state = StateDir::open(&common.state_dir).map_err(Exit::failed)?;
     state.check_key_is_there().map_err(Exit::failed)?;
-    let known = settings
-        .net
-        .public_addr
-        .map_or_else(|| state.recorded_addr(), |addr| Ok(Some(addr)))
-        .map_err(Exit::failed)?;
+    let known = match settings.net.public_addr {
+        Some(addr) => Some(addr),
+        None => state.recorded_addr().map_err(Exit::failed)?,
+    };
     let addr = settings
         .public_addr(known.unwrap_or(settings.net.bind))
         .map_err(|error| Exit::Usage(config.explain(&error)))?;

@@ -15,11 +15,17 @@ use crate::config::Config;
 /// Replies that may wait behind a save before no more commands are taken.
 const WAITING_REPLIES: usize = 256;
 
+struct PendingReply {
+    reply: Reply,
+    /// The save that it waits for.
+    save: Option<SaveMark>,
+}
+
 struct Server {
     context: Context,
     output: Output,
-    /// In order, each with the save that it waits for.
-    replies: VecDeque<(Reply, Option<SaveMark>)>,
+    /// In the order of their commands.
+    replies: VecDeque<PendingReply>,
     is_quitting: bool,
 }
 
@@ -49,9 +55,11 @@ pub fn run(config: Config, state_dir: PathBuf, fresh: bool, is_json: bool) -> Re
         replies: VecDeque::new(),
         is_quitting: false,
     };
-    let (mut input, mut last_tick) = (Input::start(), Instant::now());
+    let mut input = Input::start();
+    let mut last_tick = Instant::now();
     let mut next_tick = last_tick;
     while !server.context.host.is_stopped() {
+        // A server that has fallen behind still leaves some time for commands.
         next_tick = (next_tick + tick_length).max(Instant::now() + tick_length / 8);
         while let Some(line) = input.line_before(next_tick, server.takes_commands()) {
             server.obey(line);
@@ -60,10 +68,8 @@ pub fn run(config: Config, state_dir: PathBuf, fresh: bool, is_json: bool) -> Re
             server.quit();
         }
         let now = Instant::now();
-        server
-            .context
-            .host
-            .update(now - std::mem::replace(&mut last_tick, now));
+        server.context.host.update(now - last_tick);
+        last_tick = now;
         server.report();
     }
     server.output.finish();
@@ -78,24 +84,28 @@ impl Server {
     fn obey(&mut self, line: Line) {
         match console::parse::<Command>(line, self.context.is_json) {
             Ok(command) => {
-                let (quits, must_last) = (
-                    matches!(command, Command::Quit),
-                    command.must_survive_a_crash(),
-                );
+                let quits = matches!(command, Command::Quit);
+                let must_save = command.must_survive_a_crash();
                 let reply = self.context.run(command);
-                let mark = (must_last && reply.is_ok()).then(|| self.context.host.request_save());
-                self.replies.push_back((reply, mark));
+                let save = if must_save && reply.is_ok() {
+                    Some(self.context.host.request_save())
+                } else {
+                    None
+                };
+                self.replies.push_back(PendingReply { reply, save });
                 if quits {
                     self.quit();
                 }
             }
-            Err(reply) => self.replies.extend(reply.map(|reply| (reply, None))),
+            Err(Some(reply)) => self.replies.push_back(PendingReply { reply, save: None }),
+            Err(None) => {}
         }
         self.report();
     }
 
     fn quit(&mut self) {
-        if !std::mem::replace(&mut self.is_quitting, true) {
+        if !self.is_quitting {
+            self.is_quitting = true;
             let why = if self.output.is_closed() {
                 "standard output is closed"
             } else {
@@ -108,17 +118,20 @@ impl Server {
 
     fn report(&mut self) {
         let host = &mut self.context.host;
-        while let Some(is_saved) = self
-            .replies
-            .front()
-            .and_then(|(_, mark)| mark.map_or(Some(true), |mark| host.save_outcome(mark)))
-            && let Some((reply, _)) = self.replies.pop_front()
-        {
-            self.output.reply(if is_saved {
-                reply
-            } else {
-                Ok(json!({ "saved": false }))
-            });
+        while let Some(pending) = self.replies.pop_front() {
+            let is_saved = match pending.save {
+                Some(mark) => host.save_outcome(mark),
+                None => Some(true),
+            };
+            match is_saved {
+                Some(true) => self.output.reply(pending.reply),
+                Some(false) => self.output.reply(Ok(json!({ "saved": false }))),
+                None => {
+                    // The save is still under way, and later replies wait behind this one.
+                    self.replies.push_front(pending);
+                    break;
+                }
+            }
         }
         self.output
             .events(std::iter::from_fn(|| host.authority_mut().poll_event()));

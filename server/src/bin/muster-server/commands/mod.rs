@@ -157,8 +157,12 @@ pub struct Who {
 impl From<Who> for Join {
     fn from(who: Who) -> Join {
         let mut join = Join::new(who.key);
-        (join.party, join.team) = (who.party, who.team);
-        who.name.into_iter().fold(join, Join::name)
+        join.party = who.party;
+        join.team = who.team;
+        match who.name {
+            Some(name) => join.name(name),
+            None => join,
+        }
     }
 }
 
@@ -219,10 +223,10 @@ fn named<T: DeserializeOwned>(word: &str) -> Result<T, value::Error> {
 
 /// The wire takes a state that it does not know for `none`, which here would hide a typing error.
 fn round(word: &str) -> Result<Round, String> {
-    let known = named(word)
-        .ok()
-        .filter(|round| *round != Round::None || word == "none");
-    known.ok_or_else(|| format!("a round is `none`, `live` or `over`, not {word:?}"))
+    match named(word) {
+        Ok(round) if round != Round::None || word == "none" => Ok(round),
+        _ => Err(format!("a round is `none`, `live` or `over`, not {word:?}")),
+    }
 }
 
 fn round_from_json<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Round, D::Error> {

@@ -45,7 +45,9 @@ impl Context {
             Command::Remove { key } => game.remove(&key)?,
             Command::Kick { key, reason } => game.kick(&key, &reason.unwrap_or_default())?,
             Command::Ban { key, reason } => game.ban(&key, &reason.unwrap_or_default())?,
-            Command::Unban { key, reason: _ } => drop(game.unban(&key)),
+            Command::Unban { key, reason: _ } => {
+                game.unban(&key);
+            }
             Command::Bans => {
                 let bans: Vec<_> = game
                     .bans()
@@ -53,19 +55,23 @@ impl Context {
                     .collect();
                 return Ok(json!({ "bans": bans }));
             }
-            Command::Reserve { key, seconds } => game.reserve(
-                &key,
-                Duration::try_from_secs_f64(seconds).map_err(Failure::bad_command)?,
-            )?,
+            Command::Reserve { key, seconds } => {
+                let duration =
+                    Duration::try_from_secs_f64(seconds).map_err(Failure::bad_command)?;
+                game.reserve(&key, duration)?;
+            }
             Command::Set(fields) => set(game, fields)?,
             Command::Despawn { key: Some(key) } => game.despawn(&key)?,
             Command::Despawn { key: None } => game.despawn_all(),
             Command::ResetCounters { key: Some(key) } => game.reset_counters(&key)?,
             Command::ResetCounters { key: None } => game.reset_all_counters(),
-            Command::Answer { id, refusal } => game.answer(
-                RequestId(id),
-                refusal.map(Refusal::because).map_or(Ok(()), Err),
-            )?,
+            Command::Answer { id, refusal } => {
+                let answer = match refusal {
+                    Some(sentence) => Err(Refusal::because(sentence)),
+                    None => Ok(()),
+                };
+                game.answer(RequestId(id), answer)?;
+            }
             Command::Configure { name, value } => self.configure(&name, value)?,
             Command::Meta {
                 key,
@@ -92,9 +98,9 @@ impl Context {
                 melee,
             } => {
                 let gate = if melee { Gate::Melee } else { Gate::Weapon };
-                return Ok(
-                    json!({ "allowed": game.allows(gate, subject(game, &attacker)?, subject(game, &victim)?, &()) }),
-                );
+                let attacker = subject(game, &attacker)?;
+                let victim = subject(game, &victim)?;
+                return Ok(json!({ "allowed": game.allows(gate, attacker, victim, &()) }));
             }
             Command::Pose {
                 key,
@@ -103,10 +109,8 @@ impl Context {
             } => game.set_pose(&key, Pose::new(position.into(), Quat::from_array(rotation)))?,
             Command::Watching { key } => {
                 require_player(game, &key)?;
-                let (watchers, watchable): (Vec<_>, Vec<_>) = (
-                    game.watchers_of(&key).collect(),
-                    game.watchable(&key).collect(),
-                );
+                let watchers: Vec<_> = game.watchers_of(&key).collect();
+                let watchable: Vec<_> = game.watchable(&key).collect();
                 return Ok(
                     json!({ "target": game.target_of(&key), "watchers": watchers, "watchable": watchable }),
                 );
@@ -122,7 +126,8 @@ impl Context {
     }
 
     fn status(&self) -> Json {
-        let (game, roster) = (self.host.authority(), self.host.roster());
+        let game = self.host.authority();
+        let roster = self.host.roster();
         if !self.is_json {
             let time_until = |tick: Tick| {
                 game.settings()
@@ -171,10 +176,10 @@ impl Context {
 }
 
 fn require_player(game: &Authority, key: &str) -> Result<(), Refusal> {
-    game.roster()
-        .get(key)
-        .map(drop)
-        .ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
+    match game.roster().get(key) {
+        Some(_) => Ok(()),
+        None => Err(Refusal::UnknownPlayer { key: key.into() }),
+    }
 }
 
 fn set(game: &mut Authority, fields: Fields) -> Result<(), Refusal> {
@@ -239,5 +244,6 @@ fn report(report: &Rebalance) -> Json {
 }
 
 fn moves(moves: &[BalanceMove]) -> Json {
-    moves.iter().map(|step| json!({ "key": step.key, "from": step.from, "to": step.to, "explanation": step.explain() })).collect()
+    let describe = |step: &BalanceMove| json!({ "key": step.key, "from": step.from, "to": step.to, "explanation": step.explain() });
+    moves.iter().map(describe).collect()
 }

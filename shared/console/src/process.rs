@@ -1,0 +1,32 @@
+//! What is set up once for the whole process: logs and signals.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tracing_subscriber::EnvFilter;
+
+/// Logs to standard error as `RUST_LOG` says, until the guard is dropped. Lines that nobody reads are
+/// dropped rather than waited for.
+pub fn start_logging() -> impl Sized {
+    let (writer, guard) = tracing_appender::non_blocking::NonBlockingBuilder::default()
+        .buffered_lines_limit(4096)
+        .finish(io::stderr());
+    let wanted = std::env::var("RUST_LOG").unwrap_or_else(|_| "info".into());
+    // renet and renetcode log an error for each bad packet, which would let anybody fill the disk.
+    let filter = EnvFilter::new(format!("renet=off,renetcode=off,{wanted}"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(writer)
+        .with_ansi(io::stderr().is_terminal())
+        .init();
+    guard
+}
+
+/// Gives a function that says whether Ctrl-C or SIGTERM has come.
+pub fn stop_signal() -> io::Result<impl Fn() -> bool> {
+    let stopping = Arc::new(AtomicBool::new(false));
+    let flag = stopping.clone();
+    ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed)).map_err(io::Error::other)?;
+    Ok(move || stopping.load(Ordering::Relaxed))
+}
