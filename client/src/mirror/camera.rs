@@ -17,10 +17,11 @@ pub(super) struct Camera {
 
 impl Camera {
     pub fn aim(&mut self, cut: u8, target: Option<Key>) {
-        if (cut, &target) != (self.cut, &self.target) {
+        if cut != self.cut || target != self.target {
             self.forget_poses();
         }
-        (self.cut, self.target) = (cut, target);
+        self.cut = cut;
+        self.target = target;
     }
 
     pub fn forget_poses(&mut self) {
@@ -41,11 +42,12 @@ impl Camera {
         let before = self.poses.iter().rfind(|(at, _)| at.0 as f64 <= tick);
         let after = self.poses.iter().find(|(at, _)| at.0 as f64 > tick);
         match (before, after) {
-            (Some((from, before)), Some((to, after))) => Some(before.lerp(
-                *after,
-                ((tick - from.0 as f64) / to.since(*from) as f64) as f32,
-            )),
-            _ => before.or(after).map(|(_, pose)| *pose),
+            (Some((from, before)), Some((to, after))) => {
+                let progress = (tick - from.0 as f64) / to.since(*from) as f64;
+                Some(before.lerp(*after, progress as f32))
+            }
+            (Some((_, pose)), None) | (None, Some((_, pose))) => Some(*pose),
+            (None, None) => None,
         }
     }
 }

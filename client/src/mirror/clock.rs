@@ -38,6 +38,7 @@ impl Clock {
     /// The tick with these low bits that is nearest to now.
     pub fn widen(&self, low: u16) -> Tick {
         let near = self.arriving as u64;
-        Tick(near.saturating_add_signed((low.wrapping_sub(near as u16) as i16).into()))
+        let ahead = low.wrapping_sub(near as u16) as i16;
+        Tick(near.saturating_add_signed(ahead.into()))
     }
 }

@@ -30,15 +30,21 @@ pub(crate) fn clean(name: &str, max_chars: usize) -> String {
     while let Some(&next) = rest.split_off_first() {
         let last = kept.last().copied().filter(|last| !last.is_whitespace());
         if next.is_whitespace() {
-            kept.extend(last.map(|_| if next == IDEOGRAPHIC_SPACE { next } else { ' ' }));
+            // No space comes first, or after another.
+            if last.is_some() {
+                kept.push(if next == IDEOGRAPHIC_SPACE { next } else { ' ' });
+            }
         } else if next == BLACK_FLAG {
             kept.push(next);
-            kept.extend(rest.split_off(..flag_tags(rest)).unwrap_or_default());
+            let (tags, after) = rest.split_at(flag_tags(rest));
+            kept.extend(tags);
+            rest = after;
         } else if is_invisible(next) {
-            kept.extend(
-                last.filter(|&last| shapes(last, next, rest.first().copied()))
-                    .map(|_| next),
-            );
+            if let Some(last) = last
+                && shapes(last, next, rest.first().copied())
+            {
+                kept.push(next);
+            }
         } else if !is_mark(next) || (last.is_some() && has_room_for_mark(&kept)) {
             kept.push(next);
         }
@@ -46,16 +52,15 @@ pub(crate) fn clean(name: &str, max_chars: usize) -> String {
     let normal: String = kept.into_iter().nfc().collect();
     let name = cut(&normal, max_chars, usize::MAX);
     if name.is_empty() {
-        cut(FALLBACK, max_chars, usize::MAX)
-    } else {
-        name
+        return cut(FALLBACK, max_chars, usize::MAX).to_owned();
     }
-    .to_owned()
+    name.to_owned()
 }
 
 /// The longest start of a name, in whole graphemes, that is within both limits.
 pub(crate) fn cut(name: &str, max_chars: usize, max_bytes: usize) -> &str {
-    let (mut chars, mut bytes) = (0, 0);
+    let mut chars = 0;
+    let mut bytes = 0;
     for grapheme in name.graphemes(true) {
         chars += grapheme.chars().count();
         if chars > max_chars || bytes + grapheme.len() > max_bytes {

@@ -12,16 +12,20 @@ use super::clean::{cut, is_invisible};
 /// What a name looks like. Folding case first catches `BILL` for `Bill`; finding look-alikes first
 /// catches `BiII`. One form for both would also confuse `Ali` with `All`.
 #[derive(Clone, Debug)]
-struct Looks([String; 2]);
+struct Appearance {
+    forms: [String; 2],
+}
 
-impl Looks {
+impl Appearance {
     fn of(name: &str) -> Self {
         let plain: String = name.chars().filter(|&c| !is_invisible(c)).nfkc().collect();
         let folded: String = plain.chars().default_case_fold().collect();
-        Self([
-            skeleton(&folded).collect(),
-            skeleton(&plain).default_case_fold().collect(),
-        ])
+        Self {
+            forms: [
+                skeleton(&folded).collect(),
+                skeleton(&plain).default_case_fold().collect(),
+            ],
+        }
     }
 }
 
@@ -33,11 +37,29 @@ struct Numbers {
     holders: usize,
 }
 
+impl Numbers {
+    /// The lowest returned number, or a new one. They start at 2, since the first holder has none.
+    fn take(&mut self) -> u32 {
+        if let Some(number) = self.returned.pop_first() {
+            return number;
+        }
+        self.given += 1;
+        self.given + 1
+    }
+}
+
+/// The number that a name got.
+#[derive(Debug)]
+struct Suffix {
+    /// The name that was asked for, by its appearance.
+    base: String,
+    number: u32,
+}
+
 #[derive(Debug)]
 struct Holder {
-    looks: Looks,
-    /// The name that was asked for, by its looks, and the number that it got.
-    numbered: Option<(String, u32)>,
+    appearance: Appearance,
+    suffix: Option<Suffix>,
 }
 
 #[derive(Debug, Default)]
@@ -56,29 +78,26 @@ impl Names {
     pub fn take(&mut self, slot: Slot, mut name: String, unique: bool, max_chars: usize) -> String {
         self.release(slot);
         let mut holder = Holder {
-            looks: Looks::of(&name),
-            numbered: None,
+            appearance: Appearance::of(&name),
+            suffix: None,
         };
-        if unique && self.is_taken(&holder.looks) {
-            let base = holder.looks.0[0].clone();
+        if unique && self.is_taken(&holder.appearance) {
+            let base = holder.appearance.forms[0].clone();
             let mut numbers = self.numbers.remove(&base).unwrap_or_default();
             let wanted = name;
             let number = loop {
-                let number = numbers.returned.pop_first().unwrap_or_else(|| {
-                    numbers.given += 1;
-                    numbers.given + 1
-                });
+                let number = numbers.take();
                 name = numbered(&wanted, number, max_chars);
-                holder.looks = Looks::of(&name);
-                if !self.is_taken(&holder.looks) {
+                holder.appearance = Appearance::of(&name);
+                if !self.is_taken(&holder.appearance) {
                     break number;
                 }
             };
             numbers.holders += 1;
             self.numbers.insert(base.clone(), numbers);
-            holder.numbered = Some((base, number));
+            holder.suffix = Some(Suffix { base, number });
         }
-        for (taken, form) in self.taken.iter_mut().zip(&holder.looks.0) {
+        for (taken, form) in self.taken.iter_mut().zip(&holder.appearance.forms) {
             *taken.entry(form.clone()).or_default() += 1;
         }
         self.holders.insert(slot, holder);
@@ -89,16 +108,15 @@ impl Names {
         let Some(holder) = self.holders.remove(&slot) else {
             return;
         };
-        for (taken, form) in self.taken.iter_mut().zip(holder.looks.0) {
+        for (taken, form) in self.taken.iter_mut().zip(holder.appearance.forms) {
             if let Some(count @ 2..) = taken.remove(&form) {
                 taken.insert(form, count - 1);
             }
         }
-        if let Some((base, number)) = holder.numbered
-            && let Some(mut numbers) = self
-                .numbers
-                .remove(&base)
-                .filter(|numbers| numbers.holders > 1)
+        // The numbers after a name are forgotten with their last holder.
+        if let Some(Suffix { base, number }) = holder.suffix
+            && let Some(mut numbers) = self.numbers.remove(&base)
+            && numbers.holders > 1
         {
             numbers.holders -= 1;
             numbers.returned.insert(number);
@@ -106,10 +124,10 @@ impl Names {
         }
     }
 
-    fn is_taken(&self, looks: &Looks) -> bool {
+    fn is_taken(&self, appearance: &Appearance) -> bool {
         self.taken
             .iter()
-            .zip(&looks.0)
+            .zip(&appearance.forms)
             .any(|(taken, form)| taken.contains_key(form))
     }
 }

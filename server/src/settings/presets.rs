@@ -64,28 +64,28 @@ policy_overrides! {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum TeamsPreset {
+enum SidesPreset {
     Pair,
     FreeForAll,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Teams {
-    preset: Option<TeamsPreset>,
+struct SidesTable {
+    preset: Option<SidesPreset>,
     sides: Option<Vec<Side>>,
     friendly_fire: Option<bool>,
 }
 
 pub(super) fn team_set<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TeamSet, D::Error> {
-    let teams = Teams::deserialize(deserializer)?;
-    let sides = match (teams.preset, teams.sides) {
+    let table = SidesTable::deserialize(deserializer)?;
+    let sides = match (table.preset, table.sides) {
         (Some(_), Some(_)) => {
             return Err(D::Error::custom(
                 "give `teams.preset` or `teams.sides`, not both",
             ));
         }
-        (Some(TeamsPreset::FreeForAll), None) => return Ok(TeamSet::free_for_all()),
+        (Some(SidesPreset::FreeForAll), None) => return Ok(TeamSet::free_for_all()),
         (_, None) => TeamSet::standard_pair()
             .sides()
             .map(|side| Side {
@@ -96,7 +96,7 @@ pub(super) fn team_set<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tea
         (None, Some(sides)) => sides,
     };
     let with_default = |side: Side| Side {
-        friendly_fire: side.friendly_fire.or(teams.friendly_fire),
+        friendly_fire: side.friendly_fire.or(table.friendly_fire),
         ..side
     };
     TeamSet::new(sides.into_iter().map(with_default)).map_err(D::Error::custom)

@@ -95,7 +95,10 @@ impl Eq for Load {}
 /// Gives what a side's members are divided by to get its load: its capacity if every side has one, else 1.
 pub fn scales(sides: &[Count]) -> impl Fn(usize) -> u32 + Copy {
     let by_capacity = sides.iter().all(|side| side.capacity.is_some());
-    move |side| sides[side].capacity.filter(|_| by_capacity).unwrap_or(1)
+    move |side| match sides[side].capacity {
+        Some(capacity) if by_capacity => capacity,
+        _ => 1,
+    }
 }
 
 /// Gives the load that a side would have with so many fewer members.
@@ -134,7 +137,8 @@ pub fn next_move(
     may_give: impl Fn(usize) -> bool,
     may_take: impl Fn(usize) -> bool,
 ) -> Option<Move> {
-    let (load, slack) = (loads(sides), max_difference.max(1));
+    let load = loads(sides);
+    let slack = max_difference.max(1);
     let to = emptiest_of(sides, may_take)?;
     let from = (0..sides.len())
         .filter(|&side| may_give(side))
@@ -145,12 +149,12 @@ pub fn next_move(
 /// The fewest moves that make the sides even.
 pub fn moves_to_balance(sides: &[Count], max_difference: u32) -> Vec<Move> {
     let mut sides = sides.to_vec();
-    std::iter::from_fn(|| {
-        let step = next_move(&sides, max_difference, |_| true, |_| true)?;
+    let mut moves = Vec::new();
+    while let Some(step) = next_move(&sides, max_difference, |_| true, |_| true) {
         step.apply(&mut sides);
-        Some(step)
-    })
-    .collect()
+        moves.push(step);
+    }
+    moves
 }
 
 /// Whether a player may go to side `to`, coming from side `from` or from none. `sides` counts

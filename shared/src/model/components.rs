@@ -39,7 +39,9 @@ impl Attached {
             self.unbind(key);
             return false;
         }
-        if let (None, Some(record)) = (std::mem::replace(&mut self.bound, seat), roster.get(key)) {
+        let was_bound = self.bound.is_some();
+        self.bound = seat;
+        if !was_bound && let Some(record) = roster.get(key) {
             self.component.on_bound(record);
         }
         true
@@ -79,12 +81,11 @@ impl Components {
     pub fn detach<T: PlayerComponent>(&mut self, key: &str) -> Option<T> {
         let key = self.players.get_key_value(key)?.0.clone();
         let all = self.players.get_mut(&key)?;
-        let mut attached = all.remove(all.iter().position(Attached::is::<T>)?);
+        let position = all.iter().position(Attached::is::<T>)?;
+        let mut attached = all.remove(position);
         attached.unbind(&key);
-        (attached.component as Box<dyn Any>)
-            .downcast()
-            .ok()
-            .map(|component| *component)
+        let component = (attached.component as Box<dyn Any>).downcast().ok()?;
+        Some(*component)
     }
 
     /// Moves a component to another player, and says whether there was one.
@@ -95,7 +96,8 @@ impl Components {
         let Some(component) = self.detach::<T>(from) else {
             return Ok(false);
         };
-        self.attach(to, component).map(|()| true)
+        self.attach(to, component)?;
+        Ok(true)
     }
 
     /// Binds the components whose records have appeared, and unbinds those whose records have gone.
@@ -149,9 +151,11 @@ impl Components {
 
 impl Drop for Components {
     fn drop(&mut self) {
-        self.players
-            .iter_mut()
-            .for_each(|(key, all)| all.iter_mut().for_each(|attached| attached.unbind(key)));
+        for (key, all) in &mut self.players {
+            for attached in all {
+                attached.unbind(key);
+            }
+        }
     }
 }
 

@@ -170,7 +170,9 @@ impl Meta {
     pub(crate) fn set(&mut self, name: &Label, entry: Option<Entry>) -> bool {
         match (self.position(name), entry) {
             (Ok(at), Some(entry)) if self.0[at].1 != entry => self.0[at].1 = entry,
-            (Ok(at), None) => drop(self.0.remove(at)),
+            (Ok(at), None) => {
+                self.0.remove(at);
+            }
             (Err(at), Some(entry)) => self.0.insert(at, (name.clone(), entry)),
             _ => return false,
         }
@@ -179,9 +181,10 @@ impl Meta {
 
     /// Twice the limit, because an update may set new fields before it removes the old.
     pub(crate) fn check_len(&self) -> Result<(), Malformed> {
-        (self.0.len() <= 2 * limits::META_FIELDS)
-            .then_some(())
-            .ok_or(Malformed("too many metadata fields"))
+        if self.0.len() > 2 * limits::META_FIELDS {
+            return Err(Malformed("too many metadata fields"));
+        }
+        Ok(())
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(Audience) -> bool) {

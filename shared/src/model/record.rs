@@ -74,12 +74,8 @@ impl Record {
     /// What the record counts for in the roster's byte budget: at least its size on the wire.
     pub fn weight(&self) -> usize {
         let fields = [Field::Name, Field::Class, Field::Character, Field::Party];
-        Self::BASE_WEIGHT
-            + fields
-                .iter()
-                .map(|field| self.weight_of(field))
-                .sum::<usize>()
-            + self.meta.weight()
+        let text: usize = fields.iter().map(|field| self.weight_of(field)).sum();
+        Self::BASE_WEIGHT + text + self.meta.weight()
     }
 
     /// The part of [`Self::weight`] that goes when `field` is replaced.
@@ -126,12 +122,16 @@ impl Record {
             (Field::Deaths, self.deaths != other.deaths),
             (Field::Score, self.score != other.score),
         ];
-        let fixed = fixed
-            .into_iter()
-            .filter_map(|(field, differs)| differs.then_some(field));
-        fixed
-            .chain(self.meta.differences(&other.meta).map(Field::Meta))
-            .collect()
+        let mut fields = Vec::new();
+        for (field, differs) in fixed {
+            if differs {
+                fields.push(field);
+            }
+        }
+        for name in self.meta.differences(&other.meta) {
+            fields.push(Field::Meta(name));
+        }
+        fields
     }
 }
 

@@ -46,12 +46,12 @@ impl RenetGuard {
     /// The game has read a message, or has found none left.
     pub fn note_read(&mut self, channel: u8, got_one: bool) {
         let channel = self.channels.entry(channel).or_default();
-        channel.read += u64::from(got_one);
-        channel.unread = if got_one {
-            channel.unread.saturating_sub(1)
+        if got_one {
+            channel.read += 1;
+            channel.unread = channel.unread.saturating_sub(1);
         } else {
-            0
-        };
+            channel.unread = 0;
+        }
     }
 
     /// What to hand to renet, or `None` if the packet is to count as lost.
@@ -68,14 +68,13 @@ impl RenetGuard {
             SMALL_RELIABLE => channel.small_reliable(octets)?,
             SMALL_UNRELIABLE => channel.small_unreliable(octets.get_u16()?.into()),
             RELIABLE_SLICE | UNRELIABLE_SLICE => {
-                let (id, index, count) = (
-                    octets.get_varint()?,
-                    octets.get_varint()?,
-                    octets.get_varint()?,
-                );
+                let id = octets.get_varint()?;
+                let index = octets.get_varint()?;
+                let count = octets.get_varint()?;
                 if index >= count {
                     return Err(MISFIT);
-                } else if kind == UNRELIABLE_SLICE {
+                }
+                if kind == UNRELIABLE_SLICE {
                     channel.unreliable_slice(id, count)?
                 } else if !channel.is_in_window(id) {
                     false
@@ -92,6 +91,13 @@ impl RenetGuard {
     }
 }
 
+/// How many parts a message claimed to have, and which have come.
+#[derive(Debug)]
+struct Parts {
+    count: u64,
+    arrived: BTreeSet<u64>,
+}
+
 #[derive(Debug, Default)]
 struct Channel {
     /// Messages that the game has read.
@@ -100,8 +106,8 @@ struct Channel {
     unread: u64,
     /// Every reliable message before this has arrived whole.
     whole_before: u64,
-    /// Later reliable messages and recent unreliable ones: how many parts each claimed, and which came.
-    parts: BTreeMap<u64, (u64, BTreeSet<u64>)>,
+    /// Later reliable messages and recent unreliable ones, by id.
+    parts: BTreeMap<u64, Parts>,
 }
 
 impl Channel {
@@ -115,10 +121,8 @@ impl Channel {
             return Ok(false);
         }
         let is_new = self.claim(id, count)?.insert(index);
-        while self
-            .parts
-            .get(&self.whole_before)
-            .is_some_and(|(count, came)| came.len() as u64 == *count)
+        while let Some(parts) = self.parts.get(&self.whole_before)
+            && parts.arrived.len() as u64 == parts.count
         {
             self.parts.remove(&self.whole_before);
             self.whole_before += 1;
@@ -127,12 +131,14 @@ impl Channel {
     }
 
     fn claim(&mut self, id: u64, count: u64) -> Result<&mut BTreeSet<u64>, Malformed> {
-        let (claimed, came) = self.parts.entry(id).or_insert((count, BTreeSet::new()));
-        if *claimed == count {
-            Ok(came)
-        } else {
-            Err(MISFIT)
+        let parts = self.parts.entry(id).or_insert(Parts {
+            count,
+            arrived: BTreeSet::new(),
+        });
+        if parts.count != count {
+            return Err(MISFIT);
         }
+        Ok(&mut parts.arrived)
     }
 
     fn small_reliable(&mut self, mut octets: Octets) -> Result<bool, Malformed> {
@@ -144,14 +150,17 @@ impl Channel {
         if !ids.iter().all(|id| self.is_in_window(*id)) {
             return Ok(false);
         }
-        ids.into_iter()
-            .try_for_each(|id| self.note_part(id, 0, 1).map(drop))
-            .map(|()| true)
+        for id in ids {
+            self.note_part(id, 0, 1)?;
+        }
+        Ok(true)
     }
 
     fn small_unreliable(&mut self, messages: u64) -> bool {
         let fits = self.unread + messages <= WAITING_MESSAGES;
-        self.unread += if fits { messages } else { 0 };
+        if fits {
+            self.unread += messages;
+        }
         fits
     }
 
@@ -163,10 +172,10 @@ impl Channel {
             .map_or(id, |(newest, _)| id.max(*newest));
         let oldest = newest.saturating_sub(RECENT_SLICED);
         self.parts.retain(|id, _| *id >= oldest);
-        Ok(id >= oldest
-            && self
-                .claim(id, count)
-                .map(drop)
-                .map(|()| self.small_unreliable(1))?)
+        if id < oldest {
+            return Ok(false);
+        }
+        self.claim(id, count)?;
+        Ok(self.small_unreliable(1))
     }
 }

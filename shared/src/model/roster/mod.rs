@@ -121,7 +121,7 @@ impl Roster {
 
     /// Every object that is on a side, in the order of their ids.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &TeamId)> {
-        self.objects.iter().map(|(object, team)| (*object, team))
+        self.objects.iter().map(|(object, side)| (*object, side))
     }
 
     /// How much of [`ROSTER_BYTES`](crate::limits::ROSTER_BYTES) is used: 200 bytes a record, 24 a
@@ -135,7 +135,8 @@ impl Roster {
         let mut seen = self.clone();
         seen.meta.retain(|audience| audience == Audience::Everybody);
         for record in seen.rows.records_mut() {
-            let (own, ally) = (record.key == viewer, self.are_allies(viewer, &record.key));
+            let own = record.key == viewer;
+            let ally = self.are_allies(viewer, &record.key);
             record.meta.retain(|audience| match audience {
                 Audience::Everybody => true,
                 Audience::Side => own || ally,
@@ -161,8 +162,10 @@ impl Default for Roster {
 
 impl PartialEq for Roster {
     fn eq(&self, other: &Self) -> bool {
-        (self.round, &self.meta, &self.teams, &self.objects)
-            == (other.round, &other.meta, &other.teams, &other.objects)
+        self.round == other.round
+            && self.meta == other.meta
+            && self.teams == other.teams
+            && self.objects == other.objects
             && self.iter().eq(other.iter())
     }
 }

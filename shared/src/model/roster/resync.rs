@@ -38,20 +38,18 @@ impl Roster {
         if !fields.is_empty() {
             report(Event::MatchChanged { fields });
         }
-        for (object, _) in old
-            .objects()
-            .filter(|(object, _)| !self.objects.contains_key(object))
-        {
-            report(Event::ObjectChanged { object, team: None });
+        for (object, _) in old.objects() {
+            if !self.objects.contains_key(&object) {
+                report(Event::ObjectChanged { object, team: None });
+            }
         }
-        for (object, team) in self
-            .objects()
-            .filter(|(object, team)| old.objects.get(object) != Some(team))
-        {
-            report(Event::ObjectChanged {
-                object,
-                team: Some(team.clone()),
-            });
+        for (object, side) in self.objects() {
+            if old.objects.get(&object) != Some(side) {
+                report(Event::ObjectChanged {
+                    object,
+                    team: Some(side.clone()),
+                });
+            }
         }
     }
 }
@@ -67,15 +65,15 @@ fn report_record(before: &Record, after: &Record, report: &mut impl FnMut(Event)
                 key: key(),
                 was_alive: before.alive,
             });
+            // `was_alive` has told of that change.
             fields.retain(|field| *field != Field::Alive);
         }
     }
     if before.team != after.team {
-        let (from, to) = (before.team.clone(), after.team.clone());
         report(Event::TeamChanged {
             key: key(),
-            from,
-            to,
+            from: before.team.clone(),
+            to: after.team.clone(),
             reason: TeamReason::Unknown,
         });
     }

@@ -16,7 +16,7 @@ pub(super) struct Rows {
     rows: Vec<Option<Row>>,
     first: Option<Slot>,
     last: Option<Slot>,
-    numbered: u64,
+    last_number: u64,
     pub by_key: HashMap<Key, Slot>,
     pub by_peer: HashMap<PeerId, Slot>,
 }
@@ -50,9 +50,12 @@ impl Rows {
                 .get(&row.record.key)
                 .and_then(|slot| old.row(*slot));
             let kept = before.filter(|before| is_same_seat(&before.record, &row.record));
-            row.number = kept.map_or(old.numbered + row.number, |before| before.number);
+            row.number = match kept {
+                Some(before) => before.number,
+                None => old.last_number + row.number,
+            };
         }
-        self.numbered += old.numbered;
+        self.last_number += old.last_number;
     }
 
     /// The key and the peer are indexed, and must not be changed through this.
@@ -77,7 +80,9 @@ impl Rows {
     /// Puts a record last in the order. Its slot, key and peer must be free.
     pub fn push(&mut self, slot: Slot, record: Record) {
         self.by_key.insert(record.key.clone(), slot);
-        self.by_peer.extend(record.peer.map(|peer| (peer, slot)));
+        if let Some(peer) = record.peer {
+            self.by_peer.insert(peer, slot);
+        }
         match self.row_mut(self.last) {
             Some(last) => last.later = Some(slot),
             None => self.first = Some(slot),
@@ -85,13 +90,14 @@ impl Rows {
         if self.rows.len() <= slot.index() {
             self.rows.resize_with(slot.index() + 1, || None);
         }
-        self.numbered += 1;
+        self.last_number += 1;
         self.rows[slot.index()] = Some(Row {
             record,
-            number: self.numbered,
-            earlier: self.last.replace(slot),
+            number: self.last_number,
+            earlier: self.last,
             later: None,
         });
+        self.last = Some(slot);
     }
 
     pub fn remove(&mut self, slot: Slot) -> Option<Record> {
@@ -121,6 +127,8 @@ impl Rows {
         if let Some(old) = std::mem::replace(&mut record.peer, peer) {
             self.by_peer.remove(&old);
         }
-        self.by_peer.extend(peer.map(|peer| (peer, slot)));
+        if let Some(peer) = peer {
+            self.by_peer.insert(peer, slot);
+        }
     }
 }

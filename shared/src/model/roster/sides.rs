@@ -61,12 +61,12 @@ impl<'a> From<&'a Allegiance> for Subject<'a> {
     }
 }
 
-/// A subject's side at one moment. Keep it with a grenade, and the thrower cannot defeat the team
-/// rule by switching or leaving before it lands.
+/// A subject's side at one moment. Keep it with a grenade, and the thrower cannot defeat the
+/// friendly-fire rule by switching or leaving before it lands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allegiance {
     key: Option<Key>,
-    team: Option<TeamId>,
+    side: Option<TeamId>,
 }
 
 impl Roster {
@@ -75,10 +75,10 @@ impl Roster {
         match subject.into() {
             Subject::Player(key) => self.teams.get(&self.get(key)?.team),
             Subject::Faction(faction) => {
-                self.teams.get(faction).filter(|team| team.id.is_playing())
+                self.teams.get(faction).filter(|side| side.id.is_playing())
             }
             Subject::Object(object) => self.teams.get(self.objects.get(&object)?),
-            Subject::Captured(allegiance) => self.teams.get(allegiance.team.as_ref()?),
+            Subject::Captured(allegiance) => self.teams.get(allegiance.side.as_ref()?),
             Subject::World => None,
         }
     }
@@ -88,14 +88,14 @@ impl Roster {
         let subject = subject.into();
         Allegiance {
             key: subject.key().and_then(|key| Key::new(key).ok()),
-            team: self.team_of(subject).map(|team| team.id.clone()),
+            side: self.team_of(subject).map(|side| side.id.clone()),
         }
     }
 
     /// 1, 2, ... for a subject on a playing side, in declared order, and 0 for the rest.
     pub fn team_index<'a>(&self, subject: impl Into<Subject<'a>>) -> usize {
         self.team_of(subject)
-            .map_or(0, |team| self.teams.team_index(&team.id))
+            .map_or(0, |side| self.teams.team_index(&side.id))
     }
 
     /// A side's members, held seats included, in join order.
@@ -112,9 +112,9 @@ impl Roster {
 
     /// The playing sides as the functions in [`balance`] take them.
     pub fn counts(&self) -> Vec<Count> {
-        let count = |(team, &members): (&Team, _)| Count {
+        let count = |(side, &members): (&Team, _)| Count {
             members,
-            capacity: team.capacity,
+            capacity: side.capacity,
         };
         self.teams.playing().zip(&self.members).map(count).collect()
     }
@@ -132,7 +132,8 @@ impl Roster {
 
     /// Whether both play, and against each other. Nobody is their own enemy.
     pub fn are_enemies<'a>(&self, a: impl Into<Subject<'a>>, b: impl Into<Subject<'a>>) -> bool {
-        let (a, b) = (a.into(), b.into());
+        let a = a.into();
+        let b = b.into();
         let one_subject = a == b || a.key().is_some_and(|key| b.key() == Some(key));
         !one_subject
             && self
@@ -148,13 +149,14 @@ impl Roster {
     }
 
     pub(super) fn allied_side(&self, record: &Record) -> Option<usize> {
-        self.teams
-            .playing_position(&record.team)
-            .filter(|_| !self.teams.is_free_for_all())
+        if self.teams.is_free_for_all() {
+            return None;
+        }
+        self.teams.playing_position(&record.team)
     }
 
     fn playing_sides(&self, a: Subject, b: Subject) -> Option<(&Team, &Team)> {
-        let playing = |subject| self.team_of(subject).filter(|team| team.id.is_playing());
-        playing(a).zip(playing(b))
+        let playing = |subject| self.team_of(subject).filter(|side| side.id.is_playing());
+        Some((playing(a)?, playing(b)?))
     }
 }
