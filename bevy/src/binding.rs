@@ -1,7 +1,6 @@
 //! Binds every descendant of a player to that player.
 
 use std::collections::VecDeque;
-use std::iter;
 
 use bevy_app::App;
 use bevy_ecs::lifecycle::HookContext;
@@ -100,9 +99,9 @@ pub(crate) fn plugin(app: &mut App) {
         })
         .add_observer(
             |on: On<Remove, Player>, children: Query<&Children>, mut moved: ResMut<Moved>| {
-                moved
-                    .0
-                    .extend(children.get(on.entity).into_iter().flatten());
+                if let Ok(children) = children.get(on.entity) {
+                    moved.0.extend(children);
+                }
             },
         );
 }
@@ -118,9 +117,10 @@ pub(crate) fn rebind(world: &mut World) {
         if entity.get().map(BoundTo::player) == wanted.as_ref().map(BoundTo::player) {
             continue;
         }
-        let children = entity
-            .get::<Children>()
-            .map_or_else(Vec::new, |children| children.to_vec());
+        let children = match entity.get::<Children>() {
+            Some(children) => children.to_vec(),
+            None => Vec::new(),
+        };
         match wanted {
             Some(binding) => entity.insert(binding),
             None => entity.remove::<BoundTo>(),
@@ -131,16 +131,19 @@ pub(crate) fn rebind(world: &mut World) {
 
 /// A player belongs to nobody, wherever it hangs.
 fn nearest_player(world: &World, entity: Entity) -> Option<BoundTo> {
-    iter::successors(Some(entity), |&entity| {
-        world.get(entity).map(ChildOf::parent)
-    })
+    let mut ancestor = entity;
     // Bevy does not refuse a cycle of parents.
-    .take(world.entities().len() as usize)
-    .find_map(|player| {
-        Some(BoundTo {
-            player,
-            key: world.get::<Player>(player)?.key().clone(),
-        })
-    })
-    .filter(|binding| binding.player != entity)
+    for _ in 0..world.entities().len() {
+        if let Some(player) = world.get::<Player>(ancestor) {
+            if ancestor == entity {
+                return None;
+            }
+            return Some(BoundTo {
+                player: ancestor,
+                key: player.key().clone(),
+            });
+        }
+        ancestor = world.get::<ChildOf>(ancestor)?.parent();
+    }
+    None
 }

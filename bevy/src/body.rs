@@ -42,12 +42,9 @@ pub(crate) fn propagate(
     mut nodes: Query<Node, Without<Player>>,
     mut open: Local<Vec<(Entity, GlobalTransform)>>,
 ) {
-    open.extend(
-        players
-            .iter()
-            .flatten()
-            .map(|&child| (child, GlobalTransform::IDENTITY)),
-    );
+    for &child in players.iter().flatten() {
+        open.push((child, GlobalTransform::IDENTITY));
+    }
     while let Some((entity, mut place)) = open.pop() {
         let Ok((transforms, children)) = nodes.get_mut(entity) else {
             continue;
@@ -56,6 +53,10 @@ pub(crate) fn propagate(
             place = place.mul_transform(*transform);
             global.set_if_neq(place);
         }
-        open.extend(children.into_iter().flatten().map(|&child| (child, place)));
+        if let Some(children) = children {
+            for &child in children {
+                open.push((child, place));
+            }
+        }
     }
 }

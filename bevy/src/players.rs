@@ -70,6 +70,8 @@ fn forget(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     };
     if players.get(&key) == Some(entity) {
         players.seats.shift_remove(&key);
-        players.local.take_if(|local| *local == entity);
+        if players.local == Some(entity) {
+            players.local = None;
+        }
     }
 }

@@ -34,16 +34,14 @@ pub(crate) fn reconcile(
     mut commands: Commands,
 ) {
     let source = roster.source().map(|(identity, _)| identity.clone());
-    let past = mem::replace(
-        &mut *backlog,
-        Backlog {
-            source,
-            seats_changed: false,
-        },
-    );
-    let is_same_match = past.source == backlog.source;
+    let is_same_match = source == backlog.source;
+    let seats_changed = backlog.seats_changed;
+    *backlog = Backlog {
+        source,
+        seats_changed: false,
+    };
 
-    if !is_same_match || past.seats_changed || players.seats.len() != roster.len() {
+    if !is_same_match || seats_changed || players.seats.len() != roster.len() {
         let gone = players.seats.extract_if(.., |key, seat| {
             !is_same_match || roster.seat_number(key) != seat.number
         });
@@ -66,19 +64,20 @@ pub(crate) fn reconcile(
 
 fn spawn_missing(roster: &Roster, players: &mut Players, commands: &mut Commands) {
     for record in roster.iter() {
-        players.seats.entry(record.key.clone()).or_insert_with(|| {
-            // In one bundle, so that an observer of either component finds the other.
-            let entity = match roster.me() {
-                Some(me) if me.key == record.key => {
-                    commands.spawn((Player::new(record), LocalPlayer)).id()
-                }
-                _ => commands.spawn(Player::new(record)).id(),
-            };
-            Seat {
-                entity,
-                number: roster.seat_number(&record.key),
+        if players.seats.contains_key(&record.key) {
+            continue;
+        }
+        // In one bundle, so that an observer of either component finds the other.
+        let entity = match roster.me() {
+            Some(me) if me.key == record.key => {
+                commands.spawn((Player::new(record), LocalPlayer)).id()
             }
-        });
+            _ => commands.spawn(Player::new(record)).id(),
+        };
+        let number = roster.seat_number(&record.key);
+        players
+            .seats
+            .insert(record.key.clone(), Seat { entity, number });
     }
 }
 
@@ -104,7 +103,8 @@ fn despawn(world: &mut World, gone: &[Entity]) {
 }
 
 fn players_under(world: &World, root: Entity) -> Vec<Entity> {
-    let (mut found, mut open) = (Vec::new(), vec![root]);
+    let mut found = Vec::new();
+    let mut open = vec![root];
     while let Some(entity) = open.pop() {
         for &child in world.get::<Children>(entity).into_iter().flatten() {
             if world.get::<Player>(child).is_some() {

@@ -46,7 +46,10 @@ impl Deref for CurrentRoster<'_, '_> {
     type Target = Roster;
 
     fn deref(&self) -> &Roster {
-        self.source().map_or(&self.empty, |(_, roster)| roster)
+        match self.source() {
+            Some((_, roster)) => roster,
+            None => &self.empty,
+        }
     }
 }
 
