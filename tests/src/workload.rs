@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::mem::discriminant;
 
-use muster_server::{Authority, Join, Label, PeerId, Record, Settings, Tick, Value};
+use muster_server::{Authority, Join, Label, PeerId, Record, Refusal, Settings, Tick, Value};
 use rand::distr::Alphanumeric;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -62,7 +62,8 @@ pub struct Row {
 
 impl Row {
     fn random(rng: &mut Pcg64Mcg) -> Self {
-        let (name_length, deaths) = (rng.random_range(6..=16), rng.random_range(0..10));
+        let name_length = rng.random_range(6..=16);
+        let deaths = rng.random_range(0..10);
         let meta = [
             ("ping", Datum::Int(random_ping(rng))),
             ("country", Datum::Text(pick(rng, &COUNTRIES).into())),
@@ -105,27 +106,30 @@ impl Row {
     /// Gives a player who is waiting to spawn a seat with all of these fields. Their client can then take
     /// it over.
     pub fn seat(&self, game: &mut Authority) {
-        let key = self.key.as_str();
         game.advance(Tick(self.joined_tick));
-        let mut fill = || {
-            game.join(self.join())?;
-            game.set_class(key, self.class.as_str())?;
-            game.set_character(key, self.character.as_str())?;
-            game.set_score(key, self.score)?;
-            // The counters have no setters: lives have to be lived.
-            for life in 0..self.spawns {
-                game.set_alive(key, true)?;
-                if life < self.deaths {
-                    game.set_alive(key, false)
-                } else {
-                    game.despawn(key)
-                }?;
+        self.try_seat(game)
+            .expect("the row is valid and has a seat");
+    }
+
+    fn try_seat(&self, game: &mut Authority) -> Result<(), Refusal> {
+        let key = self.key.as_str();
+        game.join(self.join())?;
+        game.set_class(key, self.class.as_str())?;
+        game.set_character(key, self.character.as_str())?;
+        game.set_score(key, self.score)?;
+        // The counters have no setters: lives have to be lived.
+        for life in 0..self.spawns {
+            game.set_alive(key, true)?;
+            if life < self.deaths {
+                game.set_alive(key, false)?;
+            } else {
+                game.despawn(key)?;
             }
-            self.meta
-                .iter()
-                .try_for_each(|(field, value)| game.set_meta(key, field, value))
-        };
-        fill().expect("the row is valid and has a seat");
+        }
+        for (field, value) in &self.meta {
+            game.set_meta(key, field, value)?;
+        }
+        Ok(())
     }
 
     /// Makes a change to this row.
@@ -134,13 +138,17 @@ impl Row {
             Action::Ping(ping) => {
                 *self.meta.get_mut("ping").expect("every row has a ping") = Datum::Int(ping)
             }
-            Action::Die => (self.alive, self.deaths) = (false, self.deaths + 1),
+            Action::Die => {
+                self.alive = false;
+                self.deaths += 1;
+            }
             Action::Score => self.score += 1,
             Action::Respawn { class } => {
-                (self.alive, self.spawns) = (true, self.spawns + 1);
-                class
-                    .into_iter()
-                    .for_each(|class| self.class = class.into());
+                self.alive = true;
+                self.spawns += 1;
+                if let Some(class) = class {
+                    self.class = class.into();
+                }
             }
         }
     }
@@ -243,12 +251,17 @@ impl Change {
             Action::Ping(ping) => game.set_meta(key, "ping", ping),
             Action::Die => game.set_alive(key, false),
             Action::Score => game.add_score(key, 1),
-            Action::Respawn { class } => class
-                .map_or(Ok(()), |class| game.set_class(key, class))
-                .and_then(|()| game.set_alive(key, true)),
+            Action::Respawn { class } => respawn(game, key, class),
         };
         outcome.expect("the player is seated and connected");
     }
+}
+
+fn respawn(game: &mut Authority, key: &str, class: Option<&str>) -> Result<(), Refusal> {
+    if let Some(class) = class {
+        game.set_class(key, class)?;
+    }
+    game.set_alive(key, true)
 }
 
 /// A match that its seed decides. At 60 ticks a second, each player has a new ping about once a second
@@ -283,15 +296,18 @@ impl Script {
 
     /// Brings everybody to life. Call it once they are connected: taking over a seat despawns its player.
     pub fn spawn_all(&mut self) -> Vec<Change> {
-        (0..self.rows.len())
-            .map(|player| self.act(player, Action::Respawn { class: None }))
-            .collect()
+        let mut changes = Vec::new();
+        for player in 0..self.rows.len() {
+            changes.push(self.act(player, Action::Respawn { class: None }));
+        }
+        changes
     }
 
     /// Plays one tick.
     pub fn next_tick(&mut self) -> Vec<Change> {
         self.tick += 1;
-        let (players, mut changes) = (self.rows.len(), Vec::new());
+        let players = self.rows.len();
+        let mut changes = Vec::new();
         for player in 0..players {
             if self.rng.random_ratio(1, 60) {
                 let ping = random_ping(&mut self.rng);
@@ -300,18 +316,17 @@ impl Script {
                 }
             }
             if self.respawn_ticks[player] == self.tick {
-                let class = self
-                    .rng
-                    .random_ratio(1, 4)
-                    .then(|| pick(&mut self.rng, &CLASSES));
+                let class = if self.rng.random_ratio(1, 4) {
+                    Some(pick(&mut self.rng, &CLASSES))
+                } else {
+                    None
+                };
                 changes.push(self.act(player, Action::Respawn { class }));
             } else if self.rows[player].alive && self.rng.random_ratio(1, 600) {
                 let killer = (player + self.rng.random_range(1..players)) % players;
                 self.respawn_ticks[player] = self.tick + RESPAWN_TICKS;
-                changes.extend([
-                    self.act(player, Action::Die),
-                    self.act(killer, Action::Score),
-                ]);
+                changes.push(self.act(player, Action::Die));
+                changes.push(self.act(killer, Action::Score));
             }
         }
         changes
@@ -359,33 +374,23 @@ impl Lag {
     pub fn note_tick(&mut self, changes: &[Change], row_in: impl Fn(usize, &str) -> Option<Row>) {
         self.tick += 1;
         for (mirror, unseen) in self.unseen.iter_mut().enumerate() {
-            unseen.splice(
-                ..0,
-                changes
-                    .iter()
-                    .rev()
-                    .map(|change| (self.tick, change.clone())),
-            );
+            let newest_first = changes
+                .iter()
+                .rev()
+                .map(|change| (self.tick, change.clone()));
+            unseen.splice(..0, newest_first);
             let mut shown = HashSet::new();
-            unseen.retain(
-                |(
-                    made,
-                    Change {
-                        key,
-                        action,
-                        reading,
-                    },
-                )| {
-                    let field = (key.clone(), discriminant(action));
-                    let is_shown = shown.contains(&field)
-                        || row_in(mirror, key).is_some_and(|row| row.reading(*action) == *reading);
-                    if is_shown {
-                        shown.insert(field);
-                        self.waits.push(self.tick - made);
-                    }
-                    !is_shown
-                },
-            );
+            unseen.retain(|(made, change)| {
+                let field = (change.key.clone(), discriminant(&change.action));
+                let is_shown = shown.contains(&field)
+                    || row_in(mirror, &change.key)
+                        .is_some_and(|row| row.reading(change.action) == change.reading);
+                if is_shown {
+                    shown.insert(field);
+                    self.waits.push(self.tick - made);
+                }
+                !is_shown
+            });
         }
     }
 
