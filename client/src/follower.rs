@@ -6,7 +6,7 @@ use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{
     self, Control, Decoder, Downstream, Malformed, PROTOCOL_VERSION, Upstream,
 };
-use muster_shared::{Refusal, Ticket, limits};
+use muster_shared::{Refusal, limits};
 
 use crate::Mirror;
 
@@ -16,7 +16,15 @@ const PACKETS_PER_FLUSH: usize = 16;
 struct Session {
     link: Link,
     decoder: Decoder,
+    /// Why the connection is over, once that is known.
     farewell: Option<Refusal>,
+}
+
+/// What follows the end of a connection.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Outlook {
+    MayReturn,
+    Final,
 }
 
 /// A [`Mirror`] with its end of a connection: packets go in, packets come out, and it has no socket or
@@ -29,18 +37,18 @@ pub struct Follower {
     game_version: String,
     session: Option<Session>,
     now: Duration,
+    /// Kept only for its allocation.
     packet: Vec<u8>,
-    /// A numbered batch of resume tickets that has come, and is not stored yet.
-    tickets: Option<(u64, Vec<Ticket>)>,
 }
 
 impl Follower {
     /// A follower for this version of the game, which must equal the server's `game_version`.
     pub fn new(game_version: &str) -> Self {
+        // Cut to well over what a server takes, so that one that is too long still differs.
         let game_version =
-            game_version[..game_version.floor_char_boundary(2 * limits::LABEL_BYTES)].into();
+            &game_version[..game_version.floor_char_boundary(2 * limits::LABEL_BYTES)];
         Self {
-            game_version,
+            game_version: game_version.into(),
             ..Self::default()
         }
     }
@@ -57,17 +65,21 @@ impl Follower {
 
     /// A connection has opened, the first or another.
     pub fn open(&mut self) {
+        self.open_with(&[]);
+    }
+
+    /// As [`Self::open`], with up to 8 KiB that the server gets in its `Greeting`.
+    pub fn open_with(&mut self, credentials: &[u8]) {
         self.close();
         self.mirror.reopen();
         let mut link = Link::new(self.now, limits::UPDATE_BYTES);
         link.set_timeout(self.mirror.terms.timeout());
-        link.push(
-            Upstream::Hello {
-                protocol: PROTOCOL_VERSION,
-                game_version: &self.game_version,
-            }
-            .to_bytes(),
-        );
+        let hello = Upstream::Hello {
+            protocol: PROTOCOL_VERSION,
+            game_version: &self.game_version,
+            credentials,
+        };
+        link.push(hello.to_bytes());
         self.session = Some(Session {
             link,
             decoder: Decoder::default(),
@@ -77,7 +89,15 @@ impl Follower {
 
     /// The transport has lost the connection. The mirror stays readable.
     pub fn close(&mut self) {
-        self.settle(Refusal::Disconnected);
+        if self.is_open() {
+            let reason = self.farewell().unwrap_or(Refusal::Disconnected);
+            let outlook = if may_return(&reason) {
+                Outlook::MayReturn
+            } else {
+                Outlook::Final
+            };
+            self.end_session(reason, outlook);
+        }
     }
 
     /// Whether there is a connection. When the server has said goodbye or fallen silent there is none,
@@ -86,81 +106,54 @@ impl Follower {
         self.session.is_some()
     }
 
-    /// Moves time on.
+    /// How far this connection's updates have been applied. See `Replicator::position`.
+    pub fn position(&self) -> u64 {
+        self.session
+            .as_ref()
+            .map_or(0, |session| session.link.read_position())
+    }
+
+    /// Moves time on. A long frame of this client's own is not held against the server.
     pub fn advance(&mut self, dt: Duration) {
-        self.now += dt;
         self.mirror.advance(dt);
+        let terms = self.mirror.terms;
+        let dt = terms.counted(dt);
+        self.now += dt;
+        if terms.is_long_frame(dt)
+            && let Some(session) = &mut self.session
+        {
+            session.link.excuse_long_frame(dt);
+        }
     }
 
     /// Takes in a packet. One that no sound server would send ends the connection.
     pub fn receive(&mut self, packet: &[u8]) {
-        if let Err(malformed) = self.read(packet) {
-            self.note_farewell(malformed.into());
+        if let Some(session) = &mut self.session
+            && session.farewell.is_none()
+            && let Err(malformed) = session.read(packet, self.now, &mut self.mirror)
+        {
+            session.farewell = Some(malformed.into());
         }
-    }
-
-    fn read(&mut self, packet: &[u8]) -> Result<(), Malformed> {
-        let Some(session) = self
-            .session
-            .as_mut()
-            .filter(|session| session.farewell.is_none())
-        else {
-            return Ok(());
-        };
-        let aside = session.link.receive(self.now, packet)?;
-        self.mirror.stats = session.link.stats();
-        while let Some(message) = session.link.next_message()? {
-            match session.decoder.decode(message)? {
-                Some(Downstream::Snapshot {
-                    tick,
-                    roster,
-                    private,
-                }) => self.mirror.apply_snapshot(tick, *roster, private)?,
-                Some(Downstream::Frame {
-                    tick,
-                    changes,
-                    edits,
-                    private,
-                }) => self.mirror.apply_frame(tick, changes, edits, private)?,
-                Some(Downstream::Control(Control::Goodbye(reason))) => {
-                    session.farewell = Some(reason.0);
-                    session.link.acknowledge();
-                    return Ok(());
-                }
-                Some(Downstream::Control(Control::Terms(terms))) => {
-                    session.link.set_timeout(terms.timeout());
-                    self.mirror.terms = terms;
-                }
-                Some(Downstream::Control(Control::Welcome(key))) => self.mirror.key = Some(key),
-                Some(Downstream::Control(Control::Tickets(batch, tickets))) => {
-                    self.tickets = Some((batch, tickets))
-                }
-                Some(Downstream::Control(Control::Answer(id, refusal))) => self
-                    .mirror
-                    .note_answer(id, refusal.map(|refusal| refusal.0)),
-                Some(Downstream::Control(Control::View(_) | Control::Unknown)) | None => {}
-            }
-        }
-        if let Some(aside) = aside {
-            self.mirror.apply_aside(aside);
-        }
-        Ok(())
     }
 
     /// Sends requests and acknowledgements, by handing each packet to `send`.
     pub fn flush(&mut self, send: impl FnMut(&[u8])) {
-        if let Some(farewell) = self.transmit(send) {
-            self.settle(farewell);
+        self.transmit(true, send);
+        if self.farewell().is_some() || self.has_timed_out() {
+            self.close();
         }
     }
 
-    /// [`Self::flush`], but why the connection has ended is left for the caller to act on.
-    pub(crate) fn transmit(&mut self, mut send: impl FnMut(&[u8])) -> Option<Refusal> {
-        let session = self.session.as_mut()?;
-        for (id, request) in self.mirror.take_unsent() {
+    /// [`Self::flush`], but it ends no connection. Without `may_leave`, a `Leave` and the requests after
+    /// it wait.
+    pub(crate) fn transmit(&mut self, may_leave: bool, mut send: impl FnMut(&[u8])) {
+        let Some(session) = &mut self.session else {
+            return;
+        };
+        while let Some((id, request)) = self.mirror.next_unsent(may_leave) {
             session
                 .link
-                .push(Upstream::Request(*id, &wire::encode(request)).to_bytes());
+                .push(Upstream::Request(id, &wire::encode(request)).to_bytes());
         }
         for _ in 0..PACKETS_PER_FLUSH {
             if !session.link.poll_packet(self.now, &mut self.packet) {
@@ -168,29 +161,15 @@ impl Follower {
             }
             send(&self.packet);
         }
-        let is_silent = session.link.silence(self.now) > self.mirror.terms.timeout();
-        session
-            .farewell
-            .clone()
-            .or(is_silent.then_some(Refusal::Disconnected))
     }
 
-    /// Ends the connection, and with it the mirror unless the seat may still be held.
-    fn settle(&mut self, otherwise: Refusal) {
-        let Some(session) = self.session.take() else {
-            return;
-        };
-        let reason = session.farewell.unwrap_or(otherwise);
-        if may_return(&reason) {
-            self.mirror.lose(reason)
-        } else {
-            self.mirror.end(reason)
+    /// Every connection ends here.
+    pub(crate) fn end_session(&mut self, reason: Refusal, outlook: Outlook) {
+        self.session = None;
+        match outlook {
+            Outlook::MayReturn => self.mirror.lose(reason),
+            Outlook::Final => self.mirror.end(reason),
         }
-    }
-
-    /// Ends the connection, and leaves the mirror's state to the caller.
-    pub(crate) fn drop_session(&mut self) {
-        (self.session, self.tickets) = (None, None);
     }
 
     pub(crate) fn farewell(&self) -> Option<Refusal> {
@@ -204,13 +183,9 @@ impl Follower {
         }
     }
 
-    pub(crate) fn take_tickets(&mut self) -> Option<(u64, Vec<Ticket>)> {
-        self.tickets.take()
-    }
-
-    pub(crate) fn note_kept(&mut self, batch: u64) {
+    pub(crate) fn acknowledge(&mut self) {
         if let Some(session) = &mut self.session {
-            session.link.push(Upstream::Kept(batch).to_bytes());
+            session.link.acknowledge();
         }
     }
 
@@ -221,8 +196,77 @@ impl Follower {
             .is_some_and(|session| session.link.is_quiet(self.now))
     }
 
+    /// How long the server has been silent on this connection without an excuse.
+    pub(crate) fn silence(&self) -> Duration {
+        self.session
+            .as_ref()
+            .map_or(Duration::ZERO, |session| session.link.silence(self.now))
+    }
+
+    pub(crate) fn has_timed_out(&self) -> bool {
+        self.silence() > self.mirror.terms.timeout()
+    }
+
     pub(crate) fn now(&self) -> Duration {
         self.now
+    }
+}
+
+impl Session {
+    fn read(&mut self, packet: &[u8], now: Duration, mirror: &mut Mirror) -> Result<(), Malformed> {
+        let aside = self.link.receive(now, packet)?;
+        mirror.hear_again();
+        mirror.stats = self.link.stats();
+        while self.farewell.is_none()
+            && let Some(message) = self.link.next_message()?
+        {
+            match self.decoder.decode(message)? {
+                Some(Downstream::Snapshot {
+                    tick,
+                    roster,
+                    private,
+                }) => {
+                    mirror.apply_snapshot(tick, *roster, private)?;
+                    // The server allows a joiner a long silence until it hears this.
+                    self.link.acknowledge();
+                }
+                Some(Downstream::Frame {
+                    tick,
+                    changes,
+                    edits,
+                    private,
+                }) => {
+                    mirror.apply_frame(tick, changes, edits, private)?;
+                }
+                Some(Downstream::Control(control)) => self.obey(control, now, mirror),
+                None => {}
+            }
+        }
+        if let Some(aside) = aside {
+            mirror.apply_aside(aside);
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, control: Control, now: Duration, mirror: &mut Mirror) {
+        match control {
+            Control::Goodbye(reason) => {
+                self.farewell = Some(reason.0);
+                self.link.acknowledge();
+            }
+            Control::Terms(terms) => {
+                self.link.set_timeout(terms.timeout());
+                mirror.terms = terms;
+            }
+            Control::Welcome(key) => mirror.key = Some(key),
+            Control::Pause { millis } => self
+                .link
+                .excuse_until(now + Duration::from_millis(millis.into())),
+            Control::Answer(id, refusal) => {
+                mirror.note_answer(id, refusal.map(|refusal| refusal.0))
+            }
+            Control::View(_) | Control::Unknown => {}
+        }
     }
 }
 

@@ -19,17 +19,17 @@
 //! }
 //! ```
 
-mod connection;
 mod follower;
 mod local;
 mod mirror;
 mod renet_mirror;
+mod udp;
 
 pub use muster_shared::exports::*;
 pub use renet;
 
-pub use crate::connection::{ConnectError, Connection, ConnectionBuilder, ResumeStore};
 pub use crate::follower::Follower;
 pub use crate::local::LocalClient;
 pub use crate::mirror::{Mirror, State};
 pub use crate::renet_mirror::RenetMirror;
+pub use crate::udp::{ConnectError, Connection, ConnectionBuilder, ResumeStore};

@@ -5,6 +5,7 @@ use std::time::Duration;
 use muster_shared::protocol::link::Pipe;
 use muster_shared::{LocalLink, Refusal, Roster};
 
+use crate::follower::Outlook;
 use crate::{Follower, Mirror};
 
 /// A client in the server's own process. It has no socket, and is otherwise like any other: the same
@@ -48,25 +49,27 @@ impl LocalClient {
     /// Moves time on, and applies what the server has sent.
     pub fn receive(&mut self, dt: Duration) {
         self.follower.advance(dt);
-        let is_gone = loop {
+        loop {
             match self.pipe.try_recv() {
                 Ok(packet) => self.follower.receive(&packet),
-                Err(error) => break error.is_disconnected(),
+                Err(error) => {
+                    if error.is_disconnected() {
+                        self.follower.note_farewell(Refusal::Disconnected);
+                    }
+                    break;
+                }
             }
-        };
-        if let Some(reason) = self
-            .follower
-            .farewell()
-            .or(is_gone.then_some(Refusal::Disconnected))
-        {
-            self.follower.drop_session();
-            self.mirror_mut().end(reason);
+        }
+        // There is no pipe to come back on.
+        if let Some(reason) = self.follower.farewell() {
+            self.follower.end_session(reason, Outlook::Final);
         }
     }
 
     /// Sends requests.
     pub fn send(&mut self) {
         // Silence ends nothing here: the server may only be paused.
-        self.follower.transmit(|packet| self.pipe.send(packet));
+        self.follower
+            .transmit(true, |packet| self.pipe.send(packet));
     }
 }

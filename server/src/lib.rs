@@ -42,16 +42,16 @@ pub use muster_shared::protocol::stored::StoredError;
 pub use renet;
 
 pub use crate::authority::{
-    Authority, BalanceMove, BlockedMove, Gate, HandlerId, Hit, Match, Obstacle, Patch, Pick,
-    Rebalance, Verdict,
+    Authority, BalanceMove, BlockedMove, EndedSeat, Gate, HandlerId, Hit, Match, Obstacle, Patch,
+    Pick, Rebalance, Verdict,
 };
 pub use crate::join::Join;
 pub use crate::renet_host::RenetHost;
-pub use crate::replication::Replicator;
+pub use crate::replication::{Greeting, Replicator};
 pub use crate::saved::RestoreError;
 pub use crate::settings::{
-    ForceCamera, NetSettings, Policy, RosterSettings, Settings, SettingsError, SpawnPoint,
-    SpawnSettings, SpectateSettings, Victim,
+    ForceCamera, NetSettings, Password, Policy, RosterSettings, Settings, SettingsError,
+    SpawnPoint, SpawnSettings, SpectateSettings, Victim,
 };
 pub use crate::udp::{
     Host, HostBuilder, HostError, Issuer, PrivateKey, SaveMark, StateDir, Storage,

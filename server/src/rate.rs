@@ -2,33 +2,41 @@
 
 use std::time::Duration;
 
-/// Lets through so many a second, and up to two seconds' worth at once.
+/// Lets through one in each interval on average, and a burst of them at once.
 #[derive(Clone, Debug)]
-pub struct RateLimit {
+pub(crate) struct RateLimit {
     interval: Duration,
+    /// How far ahead a burst may borrow.
+    credit: Duration,
     /// When everything let through so far will have been paid for.
     paid_at: Duration,
 }
 
 impl RateLimit {
-    const BURST: Duration = Duration::from_secs(2);
-
-    /// A limit that nothing has been counted against.
-    pub fn per_second(rate: u32) -> Self {
+    pub fn new(interval: Duration, burst: u32) -> Self {
         Self {
-            interval: Duration::from_secs(1) / rate,
+            interval,
+            credit: interval * burst,
             paid_at: Duration::ZERO,
         }
     }
 
+    /// So many a second, and up to two seconds' worth at once.
+    pub fn per_second(rate: u32) -> Self {
+        Self::new(Duration::from_secs(1) / rate, 2 * rate)
+    }
+
+    pub fn has_room(&self, now: Duration) -> bool {
+        self.paid_at + self.interval <= now + self.credit
+    }
+
     /// Counts one more, unless that would pass the limit.
     pub fn allow(&mut self, now: Duration) -> bool {
-        let paid_at = self.paid_at.max(now) + self.interval;
-        let allowed = paid_at <= now + Self::BURST;
-        if allowed {
-            self.paid_at = paid_at;
+        let has_room = self.has_room(now);
+        if has_room {
+            self.paid_at = self.paid_at.max(now) + self.interval;
         }
-        allowed
+        has_room
     }
 
     /// Whether it is as good as new, and can be forgotten.

@@ -17,6 +17,8 @@ use muster_shared::protocol::wire::{
     self, Control, Edits, FrameEncoder, PROTOCOL_VERSION, Upstream, View,
 };
 use muster_shared::udp::Network;
+use muster_shared::udp::datagram::ConnectionId;
+use muster_shared::udp::noise::{Credentials, Secret};
 use muster_shared::{Change, Field, RequestId, Slot, TeamId, TeamReason};
 
 use crate::{Harness, MemoryStorage, Net, RawClient};
@@ -27,6 +29,7 @@ const SEPARATOR: u8 = 0xa5;
 /// A fuzz target, and sound inputs to start it from.
 pub type Target = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
 
+/// Every target, under its name in `fuzz/`.
 pub const TARGETS: [Target; 4] = [
     ("datagrams", datagrams, datagram_seeds),
     ("messages", messages, message_seeds),
@@ -66,18 +69,26 @@ fn packets(link: &mut Link) -> Vec<Vec<u8>> {
 }
 
 fn greeting() -> Link {
+    let credentials = wire::encode(&Credentials {
+        secret: Secret::generate(),
+        run: 0,
+        was_seated: false,
+        password: "",
+    });
     let mut link = Link::new(Duration::ZERO, usize::MAX);
     link.push(
         Upstream::Hello {
             protocol: PROTOCOL_VERSION,
             game_version: "",
+            credentials: &credentials,
         }
         .to_bytes(),
     );
     link
 }
 
-/// Datagrams at a host from a stranger and from a connected client, and at a client from its host.
+/// Datagrams at a host from a stranger, from a connected client and in a bystander's name, and at a
+/// client that is joining and one that is coming back.
 pub fn datagrams(input: &[u8]) {
     let mut settings = Settings::default();
     settings.net.guests = true;
@@ -87,58 +98,89 @@ pub fn datagrams(input: &[u8]) {
         None,
         Some(ConnectionConfig::default()),
     );
-    let ada = game.join("ada");
-    let (mut stranger, mut rude) = (
-        RawClient::new(&mut game, "stranger"),
-        RawClient::connect(&mut game, "rude"),
-    );
+    let ada = game.connect("ada");
+    game.node(ada).tap();
+    game.settle();
+    let adas_datagrams = game.node(ada).tap();
+    let mut stranger = RawClient::new(&mut game, "stranger");
+    let mut impostor = RawClient::new(&mut game, "impostor");
+    impostor.id = ConnectionId::read(&adas_datagrams[0]);
+    let mut rude = RawClient::connect(&mut game, "rude");
 
     let mut false_host = game
         .net()
         .node()
         .bind((Ipv4Addr::LOCALHOST, 0).into())
         .expect("a free port");
+    let false_addr = false_host.local_addr();
     let ticket = game
         .host()
         .ticket("misled")
         .expect("a valid key")
-        .via(false_host.local_addr());
+        .via(false_addr);
     game.connect_with(|client| client.ticket(ticket));
+    game.connect_with(|client| client.guest(false_addr, "Misled"));
     game.step();
-    let (_, misled) = false_host
-        .recv(&mut [0; 1400])
-        .expect("the client's request");
+    let misled = [(); 2].map(|()| {
+        false_host
+            .recv(&mut [0; 1400])
+            .expect("a client's request")
+            .1
+    });
 
     for (action, piece) in pieces(input) {
-        match action % 5 {
+        match action % 8 {
             0 => stranger.send_datagram(piece),
-            1 => rude.send_datagram(piece),
+            1 => rude.send_with_id(piece),
             2 => rude.send_payload(piece),
-            3 => false_host.send(piece, misled),
-            _ => game.step_by(TICK * 10),
+            3 => {
+                for client in misled {
+                    false_host.send(piece, client).expect("its socket works");
+                }
+            }
+            4 => game.step_by(TICK * 10),
+            5 => impostor.send_with_id(piece),
+            6 => stranger.send_datagram(&adas_datagrams[piece.len() % adas_datagrams.len()]),
+            _ => game.node(ada).change_address().expect("a free port"),
         }
     }
     game.authority()
         .set_score("ada", 1)
         .expect("a bystander keeps their seat");
-    (0..3).for_each(|_| game.step());
+    let peer = game.roster().get("ada").and_then(|ada| ada.peer);
+    for _ in 0..12 {
+        game.step_by(TICK * 10);
+    }
     assert!(game.is_current(ada), "a bystander's mirror goes on");
+    assert_eq!(
+        game.roster().get("ada").and_then(|ada| ada.peer),
+        peer,
+        "on the same connection"
+    );
 }
 
 fn datagram_seeds() -> Vec<Vec<u8>> {
-    let mut game = Harness::simulated(0, Settings::default());
+    let mut settings = Settings::default();
+    settings.net.guests = true;
+    let mut game = Harness::simulated(0, settings);
     let server = game.host().local_addr();
     let clients = [
         game.connect("ada"),
         game.connect_with(|client| client.guest(server, "Guest")),
     ];
-    clients
-        .iter()
-        .for_each(|client| drop(game.node(*client).tap()));
+    let nodes = [
+        game.node(clients[0]),
+        game.node(clients[1]),
+        game.host_node(),
+    ]
+    .map(Clone::clone);
+    for node in &nodes {
+        node.tap();
+    }
     game.run_for(TICK * 8);
-    let captured = clients
-        .into_iter()
-        .flat_map(|client| game.node(client).tap());
+    game.restart(clients[0]);
+    game.run_for(TICK * 2);
+    let captured = nodes.iter().flat_map(|node| node.tap());
     let renet: [&[u8]; 5] = [
         &[0, 0, 2, 0, 1, 0, 1, 7],
         &[1, 1, 0, 0, 1, 1, 7],
@@ -149,12 +191,26 @@ fn datagram_seeds() -> Vec<Vec<u8>> {
     let hello = packets(&mut greeting()).concat();
     let payloads = renet
         .into_iter()
-        .chain([hello.as_slice()])
+        .chain([
+            hello.as_slice(),
+            &[0x7d; 9],
+            &[0x7e; 9],
+            &[0x7c, 1, 4, 4, 3, 1, 0],
+        ])
         .map(|payload| joined(&[(2, payload), (4, &[]), (2, payload)]));
-    captured
-        .map(|datagram| joined(&[(0, &datagram), (1, &datagram), (3, &datagram)]))
-        .chain(payloads)
-        .collect()
+    let everywhere = |datagram: Vec<u8>| {
+        let id_len = ConnectionId::read(&datagram).map_or(0, |_| ConnectionId::BYTES);
+        let bare = &datagram[id_len..];
+        joined(&[
+            (0, &datagram),
+            (1, bare),
+            (3, bare),
+            (5, bare),
+            (7, &[]),
+            (6, bare),
+        ])
+    };
+    captured.map(everywhere).chain(payloads).collect()
 }
 
 fn small_match() -> Authority {
@@ -266,11 +322,12 @@ fn message_seeds() -> Vec<Vec<u8>> {
         Request::switch("red").expect("an id"),
         Request::ask(&[("class", 3)]).expect("small"),
         Request::Next,
+        Request::Pause(TICK),
     ];
     let up = requests.map(|request| {
         joined(&[(
             0,
-            &wire::encode(&Upstream::Request(RequestId(0), &wire::encode(&request))),
+            &Upstream::Request(RequestId(0), &wire::encode(&request)).to_bytes()[1..],
         )])
     });
     let ack_and_pose: &[u8] = &[
@@ -287,14 +344,17 @@ fn message_seeds() -> Vec<Vec<u8>> {
 /// A ticket as text and as bytes, and a resume file's body, each taken as far as a first request.
 pub fn tickets(input: &[u8]) {
     let node = Arc::new(Net::simulated(0).node());
-    let store = MemoryStorage::default();
-    store.set_bytes(Some(
-        Format {
-            magic: b"MUSTERRS",
-            version: 1,
-        }
-        .seal(input),
-    ));
+    let resumers = [1, 2].map(|version| {
+        let store = MemoryStorage::default();
+        store.set_bytes(Some(
+            Format {
+                magic: b"MUSTERRS",
+                version,
+            }
+            .seal(input),
+        ));
+        Connection::builder().resume_store(store)
+    });
     let parsed = [
         Ticket::from_bytes(input),
         String::from_utf8_lossy(input).parse(),
@@ -303,7 +363,7 @@ pub fn tickets(input: &[u8]) {
         .into_iter()
         .flatten()
         .map(|ticket| Connection::builder().ticket(ticket));
-    for builder in builders.chain([Connection::builder().resume_store(store)]) {
+    for builder in builders.chain(resumers) {
         if let Ok(mut connection) = builder.network(node.clone()).connect() {
             (0..4).for_each(|_| connection.update(Duration::from_secs(4)));
         }
@@ -325,20 +385,27 @@ fn ticket_seeds() -> Vec<Vec<u8>> {
         ticket.to_bytes(),
         ticket.to_base64().into_bytes(),
         body(&game.resume_store(ada).bytes().expect("stored")),
+        body(include_bytes!("../fixtures/v1/guest.resume")),
     ]
 }
 
 /// A state file, as it is and with a checksum that fits, restored and then played on.
 pub fn state(input: &[u8]) {
     let _ = Authority::restore(Settings::default(), input);
+    for version in [1, 2] {
+        play_on(
+            Format {
+                magic: b"MUSTERST",
+                version,
+            }
+            .seal(input),
+        );
+    }
+}
+
+fn play_on(saved: Vec<u8>) {
     let storage = MemoryStorage::default();
-    storage.set_bytes(Some(
-        Format {
-            magic: b"MUSTERST",
-            version: 1,
-        }
-        .seal(input),
-    ));
+    storage.set_bytes(Some(saved));
     let Ok(mut host) = Host::builder(Settings::default())
         .network(Arc::new(Net::simulated(0).node()))
         .storage(storage)
@@ -373,5 +440,6 @@ fn state_seeds() -> Vec<Vec<u8>> {
         body(&small_match().save()),
         body(&game.host().save()),
         small_match().save(),
+        body(include_bytes!("../fixtures/v1/seats.state")),
     ]
 }

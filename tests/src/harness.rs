@@ -11,7 +11,7 @@ use muster_server::{Authority, Event, Host, Join, PrivateKey, Refusal, Request, 
 use crate::{MemoryStorage, Net, Node};
 
 /// Virtual time after which waiting for something fails the test.
-const PATIENCE: Duration = Duration::from_secs(120);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// One of a harness's clients. Index the harness with it to get its [`Connection`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,11 +22,24 @@ struct Client {
     connection: Option<Connection>,
     node: Node,
     resume: MemoryStorage,
-    /// When it runs again.
-    stalled: Option<Duration>,
+    pace: Pace,
+    events: Vec<Event>,
+}
+
+/// When a host or a client runs.
+#[derive(Default)]
+struct Pace {
+    stalled_until: Duration,
     /// The time that has passed since it last ran.
     owed: Duration,
-    events: Vec<Event>,
+}
+
+impl Pace {
+    /// The `dt` for its update in this step, unless it is stalled.
+    fn step(&mut self, dt: Duration, now: Duration) -> Option<Duration> {
+        self.owed += dt;
+        (now >= self.stalled_until).then(|| std::mem::take(&mut self.owed))
+    }
 }
 
 /// A host and its clients on one [`Net`]. Nothing happens between calls, and a call that waits for
@@ -36,6 +49,7 @@ pub struct Harness {
     /// `None` after a crash.
     host: Option<Host>,
     host_node: Node,
+    host_pace: Pace,
     settings: Settings,
     key: PrivateKey,
     channels: Option<ConnectionConfig>,
@@ -62,17 +76,16 @@ impl Harness {
         channels: Option<ConnectionConfig>,
     ) -> Self {
         settings.net.bind.set_port(0);
-        let (host_node, key) = (net.node(), PrivateKey::generate());
-        let (host, clients) = Default::default();
         let mut harness = Self {
+            host: None,
+            host_node: net.node(),
+            host_pace: Pace::default(),
             net,
-            host,
-            host_node,
             settings,
-            key,
+            key: PrivateKey::generate(),
             channels,
             storage,
-            clients,
+            clients: Vec::new(),
         };
         harness.start_host(false);
         harness.settings.net.bind = harness.host().local_addr();
@@ -124,7 +137,7 @@ impl Harness {
         &self.clients[client.0].node
     }
 
-    /// Where a client keeps its resume tickets.
+    /// Where a client keeps its way back.
     pub fn resume_store(&self, client: ClientId) -> &MemoryStorage {
         &self.clients[client.0].resume
     }
@@ -163,14 +176,12 @@ impl Harness {
         &mut self,
         configure: impl FnOnce(ConnectionBuilder) -> ConnectionBuilder,
     ) -> ClientId {
-        let (connection, resume, stalled, owed, events) = Default::default();
         self.clients.push(Client {
-            connection,
+            connection: None,
             node: self.net.node(),
-            resume,
-            stalled,
-            owed,
-            events,
+            resume: MemoryStorage::default(),
+            pace: Pace::default(),
+            events: Vec::new(),
         });
         let client = ClientId(self.clients.len() - 1);
         self.restart_with(client, configure)
@@ -186,10 +197,10 @@ impl Harness {
         node.silently(|| drop(connection.take()));
     }
 
-    /// Crashes a client if it runs, and starts it again with nothing but its resume tickets.
+    /// Crashes a client if it runs, and starts it again with nothing but its resume store.
     pub fn restart(&mut self, client: ClientId) {
         self.restart_with(client, |client| client)
-            .expect("the client has resume tickets");
+            .expect("the client has a seat to resume");
     }
 
     /// As [`Self::restart`], with more to go on.
@@ -206,7 +217,8 @@ impl Harness {
         if let Some(channels) = &self.channels {
             builder = builder.channels(channels.clone());
         }
-        (client.stalled, client.owed, client.events) = Default::default();
+        client.pace = Pace::default();
+        client.events.clear();
         client.connection =
             Some(configure(builder.game_version(&self.settings.game_version)).connect()?);
         Ok(())
@@ -214,7 +226,12 @@ impl Harness {
 
     /// Freezes a client for a time, as a long frame does. Its socket goes on filling.
     pub fn stall(&mut self, client: ClientId, time: Duration) {
-        self.clients[client.0].stalled = Some(self.net.now() + time);
+        self.clients[client.0].pace.stalled_until = self.net.now() + time;
+    }
+
+    /// Freezes the host likewise.
+    pub fn stall_host(&mut self, time: Duration) {
+        self.host_pace.stalled_until = self.net.now() + time;
     }
 
     /// Kills the host, without a word to the clients. A save that is under way is lost.
@@ -229,6 +246,7 @@ impl Harness {
     /// settings. With `fresh` it starts a new match.
     pub fn start_host(&mut self, fresh: bool) {
         self.crash_host();
+        self.host_pace = Pace::default();
         let mut builder =
             Host::builder(self.settings.clone()).network(Arc::new(self.host_node.clone()));
         if let Some(storage) = &self.storage {
@@ -254,15 +272,17 @@ impl Harness {
     /// One update of the host and each client, after this much time.
     pub fn step_by(&mut self, dt: Duration) {
         self.net.advance(dt);
-        if let Some(host) = &mut self.host {
+        let now = self.net.now();
+        if let Some(host) = &mut self.host
+            && let Some(dt) = self.host_pace.step(dt, now)
+        {
             host.update(dt);
         }
-        let now = self.net.now();
         for client in &mut self.clients {
-            client.owed += dt;
-            client.stalled.take_if(|until| *until <= now);
-            if let (Some(connection), None) = (&mut client.connection, client.stalled) {
-                connection.update(std::mem::take(&mut client.owed));
+            if let Some(connection) = &mut client.connection
+                && let Some(dt) = client.pace.step(dt, now)
+            {
+                connection.update(dt);
                 client
                     .events
                     .extend(std::iter::from_fn(|| connection.mirror_mut().poll_event()));
@@ -273,7 +293,9 @@ impl Harness {
     /// Steps for a virtual time.
     pub fn run_for(&mut self, time: Duration) {
         let ticks = time.div_duration_f64(self.tick_length()).round() as u64;
-        (0..ticks).for_each(|_| self.step());
+        for _ in 0..ticks {
+            self.step();
+        }
     }
 
     /// Steps until something holds, and says how much virtual time that took.
@@ -282,8 +304,8 @@ impl Harness {
         let start = self.net.now();
         while !holds(self) {
             assert!(
-                self.net.now() < start + PATIENCE,
-                "it did not happen within {PATIENCE:?} of virtual time"
+                self.net.now() < start + LONGEST_WAIT,
+                "it did not happen within {LONGEST_WAIT:?} of virtual time"
             );
             self.step();
         }

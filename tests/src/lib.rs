@@ -14,7 +14,6 @@
 //! assert_eq!(game[ada].mirror().me().unwrap().score, 3);
 //! ```
 
-#[doc(hidden)]
 pub mod fuzzing;
 mod harness;
 mod network;
@@ -24,7 +23,6 @@ pub mod workload;
 
 pub use crate::harness::{ClientId, Harness};
 pub use crate::network::{Faults, Net, Node, Traffic};
-#[doc(hidden)]
 pub use crate::raw::RawClient;
 pub use crate::storage::MemoryStorage;
 

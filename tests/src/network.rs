@@ -56,10 +56,19 @@ struct NodeState {
     cannot_send: bool,
     cannot_receive: bool,
     burst_left: u32,
-    /// Bytes a second, and when what has been read so far is paid for.
-    read_limit: Option<(u32, Duration)>,
+    read_limit: Option<ReadLimit>,
+    /// How far its wall clock is ahead, in seconds.
+    clock_error: i64,
     sent: Traffic,
+    /// How many of the datagrams that it sent have been read, on a simulated network.
+    heard: u64,
     tap: Option<Vec<Vec<u8>>>,
+}
+
+struct ReadLimit {
+    bytes_per_second: u32,
+    /// When what has been read so far is paid for.
+    paid_at: Duration,
 }
 
 struct Port {
@@ -67,10 +76,13 @@ struct Port {
     addr: SocketAddr,
     /// On loopback, the real socket. Otherwise datagrams wait in `inbox`.
     real: Option<Box<dyn Socket>>,
-    inbox: VecDeque<(Vec<u8>, SocketAddr)>,
+    inbox: VecDeque<Flight>,
+    /// What every call on it gives, if it has been broken.
+    error: Option<io::ErrorKind>,
 }
 
 struct Flight {
+    from_node: usize,
     from_port: u64,
     from: SocketAddr,
     to: SocketAddr,
@@ -123,20 +135,30 @@ impl State {
                 addr,
                 real,
                 inbox: VecDeque::new(),
+                error: None,
             },
         );
         Ok(addr)
     }
 
     fn close(&mut self, id: u64) {
-        self.ports
-            .remove(&id)
-            .map(|port| self.port_at.remove(&port.addr));
+        if let Some(port) = self.ports.remove(&id) {
+            self.port_at.remove(&port.addr);
+        }
     }
 
-    fn send(&mut self, from_port: u64, bytes: &[u8], to: SocketAddr) {
-        let (port, faults) = (&self.ports[&from_port], self.faults);
-        let (from, node) = (port.addr, &mut self.nodes[port.node]);
+    fn send(&mut self, from_port: u64, bytes: &[u8], to: SocketAddr) -> io::Result<()> {
+        let faults = self.faults;
+        let Port {
+            node: from_node,
+            addr: from,
+            error,
+            ..
+        } = self.ports[&from_port];
+        if let Some(error) = error {
+            return Err(error.into());
+        }
+        let node = &mut self.nodes[from_node];
         node.sent.datagrams += 1;
         node.sent.bytes += bytes.len() as u64 + HEADER_BYTES;
         if let Some(tap) = &mut node.tap {
@@ -148,11 +170,12 @@ impl State {
         let in_burst = node.burst_left > 0;
         node.burst_left -= u32::from(in_burst);
         if node.cannot_send || in_burst || self.rng.random_bool(faults.loss) {
-            return;
+            return Ok(());
         }
         for _ in 0..=u32::from(self.rng.random_bool(faults.duplication)) {
             let takes = faults.delay + faults.jitter.mul_f64(self.rng.random());
             let flight = Flight {
+                from_node,
                 from_port,
                 from,
                 to,
@@ -165,6 +188,7 @@ impl State {
                 self.flights.insert((self.now + takes, order), flight);
             }
         }
+        Ok(())
     }
 
     fn land(&mut self, flight: Flight) {
@@ -178,36 +202,44 @@ impl State {
                 .get_mut(&flight.from_port)
                 .and_then(|port| port.real.as_mut());
             if let Some(socket) = sender {
-                socket.send(&flight.bytes, flight.to);
+                let _ = socket.send(&flight.bytes, flight.to);
             }
         } else if let Some(port) = to_port
             .and_then(|id| self.ports.get_mut(id))
             .filter(|port| port.inbox.len() < SOCKET_DATAGRAMS)
         {
-            port.inbox.push_back((flight.bytes, flight.from));
+            port.inbox.push_back(flight);
         }
     }
 
-    fn recv(&mut self, id: u64, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
-        let port = self.ports.get_mut(&id)?;
-        let limit = &mut self.nodes[port.node].read_limit;
-        if limit.is_some_and(|(_, paid_at)| paid_at > self.now) {
-            return None;
+    fn recv(&mut self, id: u64, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        let port = self.ports.get_mut(&id).ok_or(io::ErrorKind::NotConnected)?;
+        if let Some(error) = port.error {
+            return Err(error.into());
+        }
+        if self.nodes[port.node]
+            .read_limit
+            .as_ref()
+            .is_some_and(|limit| limit.paid_at > self.now)
+        {
+            return Err(io::ErrorKind::WouldBlock.into());
         }
         let (len, from) = match &mut port.real {
             Some(socket) => socket.recv(buffer)?,
             None => {
-                let (bytes, from) = port.inbox.pop_front()?;
-                let len = bytes.len().min(buffer.len());
-                buffer[..len].copy_from_slice(&bytes[..len]);
-                (len, from)
+                let flight = port.inbox.pop_front().ok_or(io::ErrorKind::WouldBlock)?;
+                self.nodes[flight.from_node].heard += 1;
+                let len = flight.bytes.len().min(buffer.len());
+                buffer[..len].copy_from_slice(&flight.bytes[..len]);
+                (len, flight.from)
             }
         };
-        if let Some((rate, paid_at)) = limit {
-            *paid_at = (*paid_at).max(self.now.saturating_sub(Duration::from_millis(50)))
-                + Duration::from_secs(len as u64) / *rate;
+        if let Some(limit) = &mut self.nodes[port.node].read_limit {
+            let saved_up_from = self.now.saturating_sub(Duration::from_millis(50));
+            let cost = Duration::from_secs(len as u64) / limit.bytes_per_second;
+            limit.paid_at = limit.paid_at.max(saved_up_from) + cost;
         }
-        Some((len, from))
+        Ok((len, from))
     }
 }
 
@@ -227,18 +259,16 @@ impl Net {
     }
 
     fn new(seed: u64, is_real: bool) -> Self {
-        let (now, faults, nodes, ports, port_at, flights, counter) = Default::default();
-        let rng = Pcg64Mcg::seed_from_u64(seed);
         Self(Arc::new(Mutex::new(State {
             is_real,
-            now,
-            rng,
-            faults,
-            nodes,
-            ports,
-            port_at,
-            flights,
-            counter,
+            now: Duration::ZERO,
+            rng: Pcg64Mcg::seed_from_u64(seed),
+            faults: Faults::default(),
+            nodes: Vec::new(),
+            ports: BTreeMap::new(),
+            port_at: HashMap::new(),
+            flights: BTreeMap::new(),
+            counter: 0,
         })))
     }
 
@@ -263,7 +293,9 @@ impl Net {
     pub fn set_faults(&self, faults: Faults) {
         let mut state = self.state();
         state.faults = faults;
-        state.nodes.iter_mut().for_each(|node| node.burst_left = 0);
+        for node in &mut state.nodes {
+            node.burst_left = 0;
+        }
     }
 
     /// Virtual time so far.
@@ -301,7 +333,10 @@ impl Node {
 
     /// Says which directions work. One alone is a one-way partition.
     pub fn set_reach(&self, can_send: bool, can_receive: bool) {
-        self.with(|node| (node.cannot_send, node.cannot_receive) = (!can_send, !can_receive));
+        self.with(|node| {
+            node.cannot_send = !can_send;
+            node.cannot_receive = !can_receive;
+        });
     }
 
     /// Cuts it off both ways.
@@ -325,7 +360,10 @@ impl Node {
     /// Lets it read only so many bytes a second, or with `None` any number.
     pub fn limit_reading(&self, bytes_per_second: Option<u32>) {
         self.with(|node| {
-            node.read_limit = bytes_per_second.map(|rate| (rate.max(1), Duration::ZERO))
+            node.read_limit = bytes_per_second.map(|rate| ReadLimit {
+                bytes_per_second: rate.max(1),
+                paid_at: Duration::ZERO,
+            })
         });
     }
 
@@ -337,9 +375,30 @@ impl Node {
             .iter()
             .filter(|(_, port)| port.node == self.index)
             .map(|(id, port)| (*id, port.addr.ip()));
-        own.collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(|(id, ip)| state.open(self.index, id, (ip, 0).into()).map(drop))
+        for (id, ip) in own.collect::<Vec<_>>() {
+            state.open(self.index, id, (ip, 0).into())?;
+        }
+        Ok(())
+    }
+
+    /// Makes every later call on the sockets that it has now fail, as iOS does to a program in the
+    /// background. New sockets work.
+    pub fn break_sockets(&self, error: io::ErrorKind) {
+        for port in self.net.state().ports.values_mut() {
+            if port.node == self.index {
+                port.error = Some(error);
+            }
+        }
+    }
+
+    /// Sets its wall clock so many seconds ahead of the true time, or behind.
+    pub fn set_clock_error(&self, seconds: i64) {
+        self.with(|node| node.clock_error = seconds);
+    }
+
+    /// How many of its datagrams have been read at the other end, on a simulated network.
+    pub fn heard(&self) -> u64 {
+        self.with(|node| node.heard)
     }
 
     /// What it has sent so far.
@@ -367,7 +426,11 @@ impl Network for Node {
     }
 
     fn unix_time(&self) -> Duration {
-        EPOCH + self.net.now()
+        let time = EPOCH + self.net.now();
+        let seconds = time
+            .as_secs()
+            .saturating_add_signed(self.with(|node| node.clock_error));
+        Duration::new(seconds, time.subsec_nanos())
     }
 
     fn random(&self) -> u64 {
@@ -386,12 +449,12 @@ impl Socket for NodeSocket {
         self.addr
     }
 
-    fn recv(&mut self, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
+    fn recv(&mut self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         self.net.state().recv(self.id, buffer)
     }
 
-    fn send(&mut self, datagram: &[u8], to: SocketAddr) {
-        self.net.state().send(self.id, datagram, to);
+    fn send(&mut self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {
+        self.net.state().send(self.id, datagram, to)
     }
 }
 

@@ -16,7 +16,7 @@ struct Disk {
     saves: u64,
 }
 
-/// Storage for a host's seats or a client's resume tickets. Clones are the same disk.
+/// Storage for a host's seats or a client's way back. Clones are the same disk.
 #[derive(Clone, Default)]
 pub struct MemoryStorage(Arc<Mutex<Disk>>);
 
@@ -32,7 +32,7 @@ impl MemoryStorage {
         self.disk().latency = ticks;
     }
 
-    /// Makes a host's saves fail, or work again.
+    /// Makes saves fail, or work again.
     pub fn set_full(&self, is_full: bool) {
         self.disk().is_full = is_full;
     }
@@ -82,6 +82,9 @@ impl ResumeStore for MemoryStorage {
     }
 
     fn save(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.disk().is_full {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
         self.set_bytes(Some(bytes.to_vec()));
         Ok(())
     }

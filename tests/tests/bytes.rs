@@ -181,7 +181,7 @@ fn an_idle_match_sends_only_heartbeats() {
         idle.traffic(20, Match::idle_tick),
         Traffic {
             datagrams: 2_464,
-            bytes: 146_720
+            bytes: 156_448
         }
     );
     idle.assert_current();
@@ -191,7 +191,7 @@ fn an_idle_match_sends_only_heartbeats() {
 fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
     let bytes = match_bytes(64, 64, 20);
     assert_meets(2_700, bytes.div_ceil(64 * 20));
-    assert_eq!(bytes, 3_389_574);
+    assert_eq!(bytes, 3_399_145);
 }
 
 /// A client's traffic does not depend on how many of the other players have a connection.
@@ -199,7 +199,7 @@ fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
 fn a_match_of_1000_costs_each_client_at_most_7400_bytes_a_second() {
     let bytes = match_bytes(1000, 20, 5);
     assert_meets(7_400, bytes.div_ceil(20 * 5));
-    assert_eq!(bytes, 647_786);
+    assert_eq!(bytes, 648_646);
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn a_lossy_match_has_a_p99_of_four_ticks_on_at_most_5000_bytes_a_second() {
     let (bytes, p99_ticks) = lossy_bytes_and_p99();
     assert_meets(5_000, bytes.div_ceil(64 * 20));
     assert_meets(4, p99_ticks);
-    assert_eq!((bytes, p99_ticks), (6_241_959, 4));
+    assert_eq!((bytes, p99_ticks), (6_251_865, 4));
 }
 
 #[test]

@@ -131,7 +131,7 @@ fn a_day_of_churn_leaves_memory_flat_and_wraps_every_counter() {
     );
     assert!(mirror.camera().unwrap().position.x >= (25 * HOUR - 16) as f32);
 
-    // Its first resume tickets have expired, and it has been given others.
+    // Its secret is as good as on the first day.
     server
         .host
         .authority_mut()
@@ -160,4 +160,19 @@ fn junk_and_a_client_that_never_reads_cost_bounded_memory() {
     });
     assert!(grown.bytes_max < 512 * 1024, "{grown:?}");
     assert_eq!(game.host().junk_datagrams(), 960_000);
+}
+
+#[test]
+fn decoding_allocates_for_the_bytes_that_came_and_never_for_a_claimed_length() {
+    use muster_shared::protocol::wire;
+
+    let claim_of_4_mb = [252, 0, 0, 0x3d, 0, b'x'];
+    for variant in [1, 2, 5] {
+        let request = [&[variant][..], &claim_of_4_mb].concat();
+        let used = measure(|| assert!(wire::decode::<Request>(&request).is_err()));
+        assert_eq!(used.bytes_total, 0);
+    }
+    let key_in_row_16383 = b"\xc7\x01\xfb\xff\x3f\x01k";
+    let used = measure(|| assert!(wire::decode_row(key_in_row_16383).is_err()));
+    assert!(used.bytes_total < 100, "{used:?}");
 }

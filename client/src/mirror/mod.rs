@@ -25,7 +25,7 @@ pub enum State {
     Connecting,
     /// It is whole, and follows the server.
     Synced,
-    /// The connection is lost. It shows the last state that it had.
+    /// The server is silent, or the connection is lost. It shows the last state that it had.
     Reconnecting,
     /// The connection is over, for this reason. It shows the last state that it had.
     Closed(Refusal),
@@ -48,6 +48,8 @@ impl State {
 pub struct Mirror {
     roster: RosterStore,
     state: State,
+    /// Whether it is `Reconnecting` only because the server is silent, and still has its connection.
+    is_server_silent: bool,
     events: EventQueue,
     clock: Clock,
     camera: Camera,
@@ -130,9 +132,9 @@ impl Mirror {
     /// first whole waits for that.
     pub fn request(&mut self, request: Request) -> Result<RequestId, Refusal> {
         match &self.state {
-            State::Reconnecting => return Err(Refusal::Disconnected),
+            State::Reconnecting if !self.is_server_silent => return Err(Refusal::Disconnected),
             State::Closed(reason) => return Err(reason.clone()),
-            State::Connecting | State::Synced => {}
+            _ => {}
         }
         limits::check(
             "requests that wait for an answer",
@@ -140,7 +142,7 @@ impl Mirror {
             limits::OPEN_REQUESTS,
         )?;
         if let Request::Ask(ask) = &request {
-            ask.check_size()?;
+            ask.check()?;
         }
         let id = RequestId(self.made_requests);
         self.made_requests += 1;
@@ -161,13 +163,31 @@ impl Mirror {
         self.clock.advance(self.ticks_in(dt));
     }
 
-    pub(crate) fn take_unsent(&mut self) -> impl Iterator<Item = (&RequestId, &Request)> {
-        let from = if self.is_synced() {
-            std::mem::replace(&mut self.sent_requests, self.made_requests)
-        } else {
-            u64::MAX
-        };
-        self.open_requests.range(RequestId(from)..)
+    pub(crate) fn announce(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    /// Whether it has been whole on the connection that it has now.
+    pub(crate) fn has_connection(&self) -> bool {
+        self.is_synced() || self.is_server_silent
+    }
+
+    pub(crate) fn is_leaving(&self) -> bool {
+        self.open_requests
+            .values()
+            .any(|request| *request == Request::Leave)
+    }
+
+    pub(crate) fn next_unsent(&mut self, may_leave: bool) -> Option<(RequestId, &Request)> {
+        let (&id, request) = self
+            .open_requests
+            .range(RequestId(self.sent_requests)..)
+            .next()?;
+        if !self.has_connection() || (*request == Request::Leave && !may_leave) {
+            return None;
+        }
+        self.sent_requests = id.0 + 1;
+        Some((id, request))
     }
 
     pub(crate) fn note_answer(&mut self, id: RequestId, refusal: Option<Refusal>) {
@@ -179,10 +199,12 @@ impl Mirror {
     fn fail_requests(&mut self, reason: &Refusal) {
         for (id, request) in std::mem::take(&mut self.open_requests) {
             let is_granted = request == Request::Leave && *reason == Refusal::Left;
-            self.events.push(Event::Answered {
-                id,
-                refusal: (!is_granted).then(|| reason.clone()),
-            });
+            let refusal = if is_granted {
+                None
+            } else {
+                Some(reason.clone())
+            };
+            self.events.push(Event::Answered { id, refusal });
         }
     }
 
@@ -193,19 +215,43 @@ impl Mirror {
         }
     }
 
+    /// The server has been silent for the timeout. Open requests stay open, since it may only have stalled.
+    pub(crate) fn fall_silent(&mut self) {
+        if self.is_synced() {
+            self.is_server_silent = true;
+            self.start_reconnecting(Refusal::Disconnected);
+        }
+    }
+
+    /// A packet has come on the same connection, so nothing has been missed.
+    pub(crate) fn hear_again(&mut self) {
+        if std::mem::take(&mut self.is_server_silent) {
+            self.state = State::Synced;
+            self.events.push(Event::Synced);
+        }
+    }
+
     /// The connection is lost, and another may follow.
     pub(crate) fn lose(&mut self, reason: Refusal) {
-        if self.is_synced() {
+        if self.has_connection() {
             self.fail_requests(&reason);
-            self.state = State::Reconnecting;
-            self.events.push(Event::Reconnecting { reason });
         }
+        self.is_server_silent = false;
+        if self.is_synced() {
+            self.start_reconnecting(reason);
+        }
+    }
+
+    fn start_reconnecting(&mut self, reason: Refusal) {
+        self.state = State::Reconnecting;
+        self.events.push(Event::Reconnecting { reason });
     }
 
     /// The connection is over for good.
     pub(crate) fn end(&mut self, reason: Refusal) {
         if !matches!(self.state, State::Closed(_)) {
             self.fail_requests(&reason);
+            self.is_server_silent = false;
             self.state = State::Closed(reason.clone());
             self.events.push(Event::Closed { reason });
         }

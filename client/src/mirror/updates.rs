@@ -1,12 +1,16 @@
 //! Applying snapshots and frames, each whole.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use muster_shared::protocol::wire::{Aside, Malformed, Private, View};
 use muster_shared::{Audience, Change, Edit, Event, Record, RosterStore, Slot, TeamId, Tick};
 
 use super::clock::Clock;
 use super::{Mirror, State};
+
+/// More than any network delays a packet by.
+const LATEST_ASIDE: Duration = Duration::from_secs(2);
 
 impl Mirror {
     pub(crate) fn apply_snapshot(
@@ -20,7 +24,8 @@ impl Mirror {
         roster.set_local(self.key.clone());
 
         let old = std::mem::replace(&mut self.roster, roster);
-        if !self.is_synced() {
+        // The tick goes back when the server starts another match.
+        if !self.is_synced() || tick < self.clock.applied {
             self.clock.reset(tick);
             self.camera.forget_poses();
         }
@@ -68,29 +73,29 @@ impl Mirror {
     /// Removals of the side fields of everybody who changed side, or of all if this client did or has gone. The
     /// same frame sets again those that it may still see, so that no removal has to name a secret.
     fn forget_side_fields(&self, sides_before: &BTreeMap<Slot, TeamId>) -> Vec<(Slot, Edit)> {
-        let changed = |(slot, before): (&Slot, &TeamId)| {
-            Some((
-                *slot,
-                self.roster
-                    .at(*slot)
-                    .filter(|record| record.team != *before)?,
-            ))
-        };
-        let mut owners: Vec<(Slot, &Record)> = sides_before.iter().filter_map(changed).collect();
+        let mut owners: Vec<(Slot, &Record)> = Vec::new();
+        for (&slot, before) in sides_before {
+            if let Some(record) = self.roster.at(slot)
+                && record.team != *before
+            {
+                owners.push((slot, record));
+            }
+        }
         if self
             .me()
             .is_none_or(|me| owners.iter().any(|(_, record)| record.key == me.key))
         {
             owners = self.roster.slots().collect();
         }
-        let removals = owners.into_iter().flat_map(|(slot, record)| {
-            let side_fields = record
-                .meta
-                .iter()
-                .filter(|(_, entry)| entry.audience == Audience::Side);
-            side_fields.map(move |(name, _)| (slot, Edit::Meta(name.clone(), None)))
-        });
-        removals.collect()
+        let mut removals = Vec::new();
+        for (slot, record) in owners {
+            for (name, entry) in record.meta.iter() {
+                if entry.audience == Audience::Side {
+                    removals.push((slot, Edit::Meta(name.clone(), None)));
+                }
+            }
+        }
+        removals
     }
 
     fn finish(&mut self, tick: Tick, view: Option<View>) {
@@ -98,11 +103,11 @@ impl Mirror {
         self.clock.observe(tick, Clock::SLIGHTLY);
         let Some(view) = view else { return };
         let key_at = |slot| self.roster.at(slot).map(|record| record.key.clone());
-        let (target, watchers) = (
-            view.target.and_then(key_at),
-            view.watchers.into_iter().filter_map(key_at).collect(),
-        );
-        if let Some(key) = self.key.clone().filter(|_| target != self.camera.target) {
+        let target = view.target.and_then(key_at);
+        let watchers = view.watchers.into_iter().filter_map(key_at).collect();
+        if target != self.camera.target
+            && let Some(key) = self.key.clone()
+        {
             self.events.push(Event::TargetChanged {
                 key,
                 target: target.clone(),
@@ -116,15 +121,25 @@ impl Mirror {
     }
 
     pub(crate) fn apply_aside(&mut self, aside: Aside) {
+        if !self.is_synced() {
+            return;
+        }
         match aside {
-            _ if !self.is_synced() => {}
-            Aside::Clock(tick) => self.clock.observe(tick, Clock::HALFWAY),
+            Aside::Clock(tick) => self.observe_present(tick, Clock::HALFWAY),
             Aside::Pose { cut, tick, pose } => {
                 let tick = self.clock.widen(tick);
-                self.clock.observe(tick, Clock::SLIGHTLY);
+                self.observe_present(tick, Clock::SLIGHTLY);
                 self.camera.add(cut, tick, pose);
             }
         }
+    }
+
+    /// An aside is never a repair, so one that is far behind shows that the server's clock stood still.
+    fn observe_present(&mut self, tick: Tick, trust: f64) {
+        if self.clock.arriving() - tick.0 as f64 > self.ticks_in(LATEST_ASIDE) {
+            self.clock.reset(tick);
+        }
+        self.clock.observe(tick, trust);
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Weak};
 
 use muster_shared::{
-    Audience, Change, Event, Field, Label, PeerId, Refusal, RequestId, Slot, TeamId, limits,
+    Audience, Change, Event, Field, Key, Label, PeerId, Refusal, RequestId, Slot, TeamId, limits,
 };
 
 /// More fields of one record than this between two drains overflow the journal.
@@ -18,6 +18,7 @@ pub(super) struct Outbox {
     reader: Weak<()>,
     journal: Journal,
     partings: Vec<Parting>,
+    ended_seats: Vec<EndedSeat>,
 }
 
 /// Proves that its holder has followed an outbox since [`Outbox::open_journal`]. A game can put
@@ -30,6 +31,18 @@ pub(crate) struct JournalKey(Arc<()>);
 pub(crate) struct Parting {
     pub peer: PeerId,
     pub farewell: Refusal,
+}
+
+/// A seat that has gone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EndedSeat {
+    /// Whose it was.
+    pub key: Key,
+    /// The connection that it had until then.
+    pub peer: Option<PeerId>,
+    /// What its player is told.
+    pub reason: Refusal,
 }
 
 impl Outbox {
@@ -47,6 +60,7 @@ impl Outbox {
         self.reader = Arc::downgrade(&key.0);
         self.journal = Journal::default();
         self.partings.clear();
+        self.ended_seats.clear();
         key
     }
 
@@ -71,6 +85,16 @@ impl Outbox {
         if self.has_reader() {
             self.partings.push(parting);
         }
+    }
+
+    pub fn push_ended_seat(&mut self, seat: EndedSeat) {
+        if self.has_reader() {
+            self.ended_seats.push(seat);
+        }
+    }
+
+    pub fn drain_ended_seats(&mut self) -> Vec<EndedSeat> {
+        std::mem::take(&mut self.ended_seats)
     }
 
     pub fn drain_partings(&mut self) -> Vec<Parting> {

@@ -1,7 +1,7 @@
 //! What outlives the process, as plain data.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use muster_shared::{Key, Roster, TeamId, Tick};
 use serde::{Deserialize, Serialize};
@@ -22,14 +22,12 @@ pub(crate) struct SavedMatch<'a> {
     pub bans: Cow<'a, BTreeMap<Key, String>>,
     /// Each with the first tick at which it has lapsed.
     pub reservations: BTreeMap<Key, Tick>,
-    pub kicks: VecDeque<(u64, String)>,
     pub locked_out: Vec<Key>,
 }
 
 /// What the server remembers of a seat beyond its record, also across a restart.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SavedSeat {
-    pub pass: Option<Pass>,
     /// Whether it is one of the extra `spectator_seats`.
     pub is_spectator_seat: bool,
     /// The playing side that it is on, or was on last.
@@ -47,13 +45,18 @@ impl SavedSeat {
     }
 }
 
-/// What a batch of resume tickets proves. Every number is random.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Pass {
-    pub seat: u64,
-    pub batch: u64,
-    /// The batch that was current when this one was handed out.
-    pub follows: u64,
+impl SavedMatch<'_> {
+    /// A new match with this one's bans.
+    pub fn only_bans(self) -> Self {
+        Self {
+            tick: Tick(0),
+            roster: Cow::Owned(Roster::default()),
+            seats: Vec::new(),
+            reservations: BTreeMap::new(),
+            locked_out: Vec::new(),
+            ..self
+        }
+    }
 }
 
 impl Authority {
@@ -70,7 +73,7 @@ impl Authority {
                 .collect(),
             bans: Cow::Borrowed(state.bans()),
             reservations: state.reservations().by_key().clone(),
-            kicks: state.kicks().clone(),
+
             locked_out: state.locked_out().cloned().collect(),
         }
     }

@@ -5,7 +5,7 @@ use muster_shared::{
     RequestId, Round, Slot, TeamId, TeamReason, Tick,
 };
 
-use super::{Pass, SavedSeat};
+use super::SavedSeat;
 
 /// One change to the state. A rule has checked that it fits, so committing it cannot fail.
 #[derive(Debug, PartialEq)]
@@ -48,8 +48,6 @@ pub(super) enum Step {
         slot: Slot,
         is_spectator_seat: bool,
     },
-    SetPass(Slot, Pass),
-    RememberKicks(std::collections::VecDeque<(u64, String)>),
 
     Ban {
         key: Key,

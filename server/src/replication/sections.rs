@@ -4,76 +4,47 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use muster_shared::protocol::wire::{self, Control, Edits, FrameEncoder, View};
-use muster_shared::{Audience, Change, Entry, Field, PeerId, Record, RosterStore, Slot, limits};
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::wire::{self, Control, Edits, FrameEncoder};
+use muster_shared::{
+    Audience, Change, Entry, Field, Label, PeerId, Record, RosterStore, Slot, View, limits,
+};
 
-use super::session::Parts;
 use crate::Authority;
 use crate::authority::{Journal, RowMarks};
 
-fn add_fields<'a>(edits: &mut Edits<'a>, slot: Slot, record: &'a Record, audience: Audience) {
-    for (name, entry) in record
-        .meta
-        .iter()
-        .filter(|(_, entry)| entry.audience == audience)
-    {
-        edits.meta(slot, name, Some(entry));
+/// A snapshot or a frame for one client. Any section but the public one may be empty.
+#[derive(Debug)]
+pub(super) struct Update {
+    side: Bytes,
+    own: Bytes,
+    public: Bytes,
+}
+
+impl Update {
+    pub fn len(&self) -> usize {
+        self.side.len() + self.own.len() + self.public.len()
+    }
+
+    /// The public section goes last, since it is what makes a mirror apply all three.
+    pub fn push_into(self, link: &mut Link) {
+        for section in [self.side, self.own, self.public] {
+            if !section.is_empty() {
+                link.push(section);
+            }
+        }
     }
 }
 
-fn encode(edits: Edits) -> Bytes {
-    if edits.is_empty() {
-        Bytes::new()
-    } else {
-        wire::private(edits)
-    }
-}
-
-fn with_view(section: Bytes, view: Option<View>) -> Bytes {
-    match view {
-        Some(view) => [section, Control::View(view).to_bytes()].concat().into(),
-        None => section,
-    }
-}
-
-/// Every side field of each side, for those who have just arrived on it. Made when first needed.
-#[derive(Default)]
-struct WholeSides(BTreeMap<usize, Bytes>);
-
-impl WholeSides {
-    fn of(&mut self, roster: &RosterStore, record: &Record) -> Bytes {
-        let Some(side) = roster.allied_side(record) else {
-            return Bytes::new();
-        };
-        let whole = self.0.entry(side).or_insert_with(|| {
-            let has_any = |member: &Record| {
-                member
-                    .meta
-                    .iter()
-                    .any(|(_, entry)| entry.audience == Audience::Side)
-            };
-            let members: BTreeMap<_, _> = roster
-                .slots()
-                .filter(|(_, member)| member.team == record.team && has_any(member))
-                .collect();
-            let mut edits = Edits::default();
-            members
-                .into_iter()
-                .for_each(|(slot, member)| add_fields(&mut edits, slot, member, Audience::Side));
-            encode(edits)
-        });
-        whole.clone()
-    }
-}
-
-pub(super) struct SnapshotParts<'a> {
+pub(super) struct SnapshotSections<'a> {
     authority: &'a Authority,
     public: Bytes,
     sides: WholeSides,
 }
 
-impl<'a> SnapshotParts<'a> {
-    pub fn new(authority: &'a Authority, public: Bytes) -> Self {
+impl<'a> SnapshotSections<'a> {
+    pub fn new(authority: &'a Authority) -> Self {
+        let public = wire::snapshot(authority.roster(), authority.tick());
         Self {
             authority,
             public,
@@ -81,8 +52,14 @@ impl<'a> SnapshotParts<'a> {
         }
     }
 
-    pub fn for_client(&mut self, slot: Slot) -> Parts {
-        let (roster, mut own, mut side) = (self.authority.store(), Edits::default(), Bytes::new());
+    pub fn public_len(&self) -> usize {
+        self.public.len()
+    }
+
+    pub fn for_client(&mut self, slot: Slot) -> Update {
+        let roster = self.authority.store();
+        let mut side = Bytes::new();
+        let mut own = Edits::default();
         if let Some(record) = roster.at(slot) {
             side = self.sides.of(roster, record);
             add_fields(&mut own, slot, record, Audience::Owner);
@@ -91,7 +68,104 @@ impl<'a> SnapshotParts<'a> {
             }
         }
         let view = Some(self.authority.view(slot)).filter(|view| *view != View::default());
-        [side, with_view(encode(own), view), self.public.clone()]
+        Update {
+            side,
+            own: with_view(encode(own), view),
+            public: self.public.clone(),
+        }
+    }
+}
+
+pub(super) struct FrameSections<'a> {
+    authority: &'a Authority,
+    views: &'a BTreeSet<Slot>,
+    public: Bytes,
+    /// Without any, the public section goes only to those who have a private one.
+    has_public_news: bool,
+    sides: BTreeMap<usize, Bytes>,
+    own: BTreeMap<Slot, Bytes>,
+    switched: BTreeSet<Slot>,
+    whole_sides: WholeSides,
+}
+
+impl<'a> FrameSections<'a> {
+    /// `None` if so much has changed that everybody needs a snapshot instead.
+    pub fn new(
+        authority: &'a Authority,
+        journal: &'a Journal,
+        frames: &mut FrameEncoder,
+    ) -> Option<Self> {
+        if journal.overflowed {
+            return None;
+        }
+        let roster = authority.store();
+        let mut sorter = Sorter::default();
+        for (slot, marks) in &journal.rows {
+            sorter.add_row(roster, *slot, marks);
+        }
+        let mut changes = journal.changes.clone();
+        changes.extend(public_match_fields(roster, journal));
+
+        let has_public_news = !changes.is_empty() || !sorter.public.is_empty();
+        let public = if has_public_news {
+            frames.frame(authority.tick(), &changes, sorter.public)
+        } else {
+            frames.empty_frame(authority.tick())
+        };
+        let sides = encode_each(sorter.sides);
+        if sides
+            .values()
+            .chain([&public])
+            .any(|section| section.len() > limits::UPDATE_BYTES)
+        {
+            return None;
+        }
+        Some(Self {
+            authority,
+            views: &journal.views,
+            public,
+            has_public_news,
+            sides,
+            own: encode_each(sorter.own),
+            switched: sorter.switched,
+            whole_sides: WholeSides::default(),
+        })
+    }
+
+    /// `None` if the tick holds nothing for this client. `peer` must still have the seat to get its
+    /// private sections: one that lost it in this tick gets only the public news of that.
+    pub fn for_client(&mut self, slot: Slot, peer: PeerId) -> Option<Update> {
+        let roster = self.authority.store();
+        let mut side = Bytes::new();
+        let mut own = Bytes::new();
+        let may_have_private =
+            !self.sides.is_empty() || self.own.contains_key(&slot) || self.views.contains(&slot);
+        if may_have_private
+            && let Some(record) = roster.at(slot)
+            && record.peer == Some(peer)
+        {
+            if self.switched.contains(&slot) {
+                side = self.whole_sides.of(roster, record);
+            } else if let Some(section) = roster
+                .allied_side(record)
+                .and_then(|side| self.sides.get(&side))
+            {
+                side = section.clone();
+            }
+            let view = self
+                .views
+                .contains(&slot)
+                .then(|| self.authority.view(slot));
+            own = with_view(self.own.remove(&slot).unwrap_or_default(), view);
+        }
+        if !self.has_public_news && side.is_empty() && own.is_empty() {
+            return None;
+        }
+        Some(Update {
+            side,
+            own,
+            public: self.public.clone(),
+        })
     }
 }
 
@@ -126,36 +200,37 @@ impl<'a> Sorter<'a> {
             return;
         };
         let allied_side = roster.allied_side(record);
-        let switched = marks
+        let has_switched = marks
             .side_before
             .as_ref()
             .is_some_and(|before| *before != record.team);
-        let goes_by_itself = |audience: &Audience| !(switched && *audience == Audience::Side);
+        let send = |sorter: &mut Self,
+                    audience: Audience,
+                    name: &'a Label,
+                    entry: Option<&'a Entry>| {
+            let is_sent_in_full = has_switched && audience == Audience::Side;
+            if !is_sent_in_full && let Some(section) = sorter.section(audience, slot, allied_side) {
+                section.meta(slot, name, entry);
+            }
+        };
+
         for mark in &marks.fields {
-            let field = &mark.field;
-            let audience_before = mark.audience_before;
-            let Field::Meta(name) = field else {
-                self.public.field(slot, record, field);
+            let Field::Meta(name) = &mark.field else {
+                self.public.field(slot, record, &mark.field);
                 continue;
             };
             let entry = record.meta.entry(name).map(|(_, entry)| entry);
-            let has_narrowed =
-                |before: &Audience| entry.is_none_or(|entry| entry.audience as u8 > *before as u8);
-            let removal = audience_before
-                .filter(has_narrowed)
-                .map(|before| (before, None));
-            let value = entry.map(|entry| (entry.audience, Some(entry)));
-            for (audience, entry) in removal
-                .into_iter()
-                .chain(value)
-                .filter(|(audience, _)| goes_by_itself(audience))
+            // Those who could see it and no longer may are told that it is gone, and nobody else.
+            if let Some(before) = mark.audience_before
+                && entry.is_none_or(|entry| entry.audience > before)
             {
-                if let Some(section) = self.section(audience, slot, allied_side) {
-                    section.meta(slot, name, entry);
-                }
+                send(self, before, name, None);
+            }
+            if let Some(entry) = entry {
+                send(self, entry.audience, name, Some(entry));
             }
         }
-        if switched {
+        if has_switched {
             self.switched.insert(slot);
             if let Some(section) = self.section(Audience::Side, slot, allied_side) {
                 add_fields(section, slot, record, Audience::Side);
@@ -164,113 +239,70 @@ impl<'a> Sorter<'a> {
     }
 }
 
-pub(super) struct FrameParts<'a> {
-    authority: &'a Authority,
-    views: &'a BTreeSet<Slot>,
-    /// With the flag false it holds nothing, and goes only to those who have a private section.
-    public: (Bytes, bool),
-    sides: BTreeMap<usize, Bytes>,
-    own: BTreeMap<Slot, Bytes>,
-    switched: BTreeSet<Slot>,
-    whole_sides: WholeSides,
-}
+/// Every side field of each side, for those who have just arrived on it. Made when first needed.
+#[derive(Default)]
+struct WholeSides(BTreeMap<usize, Bytes>);
 
-impl<'a> FrameParts<'a> {
-    /// `None` if so much has changed that everybody needs a snapshot instead.
-    pub fn new(
-        authority: &'a Authority,
-        journal: &'a Journal,
-        frames: &mut FrameEncoder,
-    ) -> Option<Self> {
-        if journal.overflowed {
-            return None;
-        }
-        let (roster, tick) = (authority.store(), authority.tick());
-        let mut sorter = Sorter::default();
-        journal
-            .rows
-            .iter()
-            .for_each(|(slot, marks)| sorter.add_row(roster, *slot, marks));
-        let changes: Vec<Change> = journal
-            .changes
-            .iter()
-            .cloned()
-            .chain(match_meta(roster, journal))
-            .collect();
-
-        let is_news = !changes.is_empty() || !sorter.public.is_empty();
-        let public = if is_news {
-            frames.frame(tick, &changes, sorter.public)
-        } else {
-            frames.empty_frame(tick)
+impl WholeSides {
+    fn of(&mut self, roster: &RosterStore, record: &Record) -> Bytes {
+        let Some(side) = roster.allied_side(record) else {
+            return Bytes::new();
         };
-        let sides: BTreeMap<_, _> = sorter
-            .sides
-            .into_iter()
-            .map(|(side, edits)| (side, encode(edits)))
-            .collect();
-        let fits = sides
-            .values()
-            .chain([&public])
-            .all(|section| section.len() <= limits::UPDATE_BYTES);
-        fits.then(|| Self {
-            authority,
-            views: &journal.views,
-            public: (public, is_news),
-            sides,
-            own: sorter
-                .own
-                .into_iter()
-                .map(|(slot, edits)| (slot, encode(edits)))
-                .collect(),
-            switched: sorter.switched,
-            whole_sides: WholeSides::default(),
-        })
-    }
-
-    /// `None` if the tick holds nothing for this client. `peer` must still have the seat to get its
-    /// private sections: one that lost it in this tick gets only the public news of that.
-    pub fn for_client(&mut self, slot: Slot, peer: PeerId) -> Option<Parts> {
-        let (roster, (public, is_news)) = (self.authority.store(), &self.public);
-        let (mut side, mut own) = (Bytes::new(), Bytes::new());
-        let has_private =
-            !self.sides.is_empty() || self.own.contains_key(&slot) || self.views.contains(&slot);
-        if has_private
-            && let Some(record) = roster.at(slot).filter(|record| record.peer == Some(peer))
-        {
-            side = match self.switched.contains(&slot) {
-                true => self.whole_sides.of(roster, record),
-                false => roster
-                    .allied_side(record)
-                    .and_then(|side| self.sides.get(&side).cloned())
-                    .unwrap_or_default(),
-            };
-            let view = self
-                .views
-                .contains(&slot)
-                .then(|| self.authority.view(slot));
-            own = with_view(self.own.remove(&slot).unwrap_or_default(), view);
-        }
-        (*is_news || !side.is_empty() || !own.is_empty()).then(|| [side, own, public.clone()])
+        let whole = self.0.entry(side).or_insert_with(|| {
+            let mut members: Vec<_> = roster
+                .slots()
+                .filter(|(_, member)| member.team == record.team)
+                .collect();
+            members.sort_unstable_by_key(|(slot, _)| *slot);
+            let mut edits = Edits::default();
+            for (slot, member) in members {
+                add_fields(&mut edits, slot, member, Audience::Side);
+            }
+            encode(edits)
+        });
+        whole.clone()
     }
 }
 
-fn match_meta(roster: &RosterStore, journal: &Journal) -> Option<Change> {
-    let public = |name: &str| -> Option<Entry> {
-        roster
-            .meta()
-            .entry(name)
-            .map(|(_, entry)| entry)
-            .filter(|entry| entry.audience == Audience::Everybody)
-            .cloned()
-    };
-    let fields = journal
-        .match_fields
-        .iter()
-        .map(|mark| (&mark.name, mark.was_public, public(&mark.name)));
-    let fields: Vec<_> = fields
-        .filter(|(_, was_public, entry)| *was_public || entry.is_some())
-        .map(|(name, _, entry)| (name.clone(), entry))
-        .collect();
+/// The match's changed fields that are public, and the removal of those that were.
+fn public_match_fields(roster: &RosterStore, journal: &Journal) -> Option<Change> {
+    let mut fields = Vec::new();
+    for mark in &journal.match_fields {
+        let entry = roster.meta().entry(&mark.name).map(|(_, entry)| entry);
+        let public = entry.filter(|entry| entry.audience == Audience::Everybody);
+        if public.is_some() || mark.was_public {
+            fields.push((mark.name.clone(), public.cloned()));
+        }
+    }
     (!fields.is_empty()).then_some(Change::MatchMeta(fields))
+}
+
+fn add_fields<'a>(edits: &mut Edits<'a>, slot: Slot, record: &'a Record, audience: Audience) {
+    for (name, entry) in record.meta.iter() {
+        if entry.audience == audience {
+            edits.meta(slot, name, Some(entry));
+        }
+    }
+}
+
+fn encode(edits: Edits) -> Bytes {
+    if edits.is_empty() {
+        Bytes::new()
+    } else {
+        wire::private(edits)
+    }
+}
+
+fn encode_each<K: Ord>(sections: BTreeMap<K, Edits>) -> BTreeMap<K, Bytes> {
+    sections
+        .into_iter()
+        .map(|(key, edits)| (key, encode(edits)))
+        .collect()
+}
+
+fn with_view(section: Bytes, view: Option<View>) -> Bytes {
+    match view {
+        Some(view) => [section, Control::View(view).to_bytes()].concat().into(),
+        None => section,
+    }
 }

@@ -3,45 +3,45 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::rate::RateLimit;
 use bytes::Bytes;
-use muster_shared::protocol::link::Link;
-use muster_shared::protocol::wire::{Control, WireRefusal};
-use muster_shared::{Refusal, Slot, limits};
+use muster_shared::protocol::link::{Link, Pipe};
+use muster_shared::protocol::wire::{Control, Terms, WireRefusal};
+use muster_shared::{Refusal, RequestId, Slot, limits};
 
-use super::Applicant;
-use crate::authority::Pass;
+use super::liveness::{JOIN_TIME, Liveness};
+use super::sections::Update;
+use crate::Join;
+use crate::rate::RateLimit;
 
-/// How long a connection may take to earn a seat.
-const GREETING_TIME: Duration = Duration::from_secs(30);
-/// How long a goodbye is repeated to a client that does not acknowledge it.
+/// How long a goodbye waits for the transport's own messages, and then how long it is repeated to a
+/// client that does not acknowledge it.
 const PARTING_TIME: Duration = Duration::from_secs(2);
 /// Frames may wait until they are this large, or larger than the last snapshot.
 const BACKLOG_BYTES: usize = 32 * 1024;
 const BACKLOG_MESSAGES: usize = 2048;
+/// A request with its id and lengths, or a greeting with its credentials.
+const MESSAGE_BYTES: usize = limits::ASK_BYTES + 1024;
 
-/// A snapshot or a frame for one client: its side's section, its own, and everybody's. An empty one
-/// is left out.
-pub(super) type Parts = [Bytes; 3];
-
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(super) enum Stage {
     /// Waits for the client's hello.
-    Greeting(Box<Applicant>),
-    /// Waits for the client to have stored its resume tickets. Nobody is seated before that, so a
-    /// join that is abandoned leaves nothing, and a seated client can always come back.
-    Offered(Box<Applicant>),
+    Opened,
+    /// Waits to be seated.
+    Greeted,
     Seated {
         slot: Slot,
         feed: Feed,
     },
-    Parting,
+    /// Waits to say goodbye for this reason.
+    Ending(Refusal),
+    /// Waits for its goodbye to be acknowledged.
+    Ended,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Feed {
-    /// The seat is not on disk yet, so the client must not know of it.
-    Unsaved,
+    /// The client must not know of its seat yet.
+    Unwelcomed,
     /// Waits for its first snapshot.
     New,
     /// Gets every frame.
@@ -50,50 +50,63 @@ pub(super) enum Feed {
     Behind,
 }
 
+/// Who says when a client that has greeted is seated and welcomed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Seating {
+    AtOnce,
+    Deferred,
+}
+
 #[derive(Debug)]
 enum Queued {
-    Update(Parts),
+    Frame(Update),
     Answer(Bytes),
 }
 
 #[derive(Debug)]
 pub(super) struct Session {
     pub link: Link,
+    pub liveness: Liveness,
     pub stage: Stage,
+    pub join: Join,
+    pub seating: Seating,
+    /// The way to a listen server's own player, who has no socket.
+    pub pipe: Option<Pipe>,
     pub requests: RateLimit,
-    /// Resume tickets that have been sent to a seated client, and not yet acknowledged.
-    pub renewal: Option<Pass>,
+    /// Whether the transport has messages of its own to deliver before any goodbye.
+    pub delays_goodbye: bool,
     /// Answers that must follow this tick's frame, which shows their effect.
-    pub answers: Vec<Bytes>,
+    answers: Vec<Bytes>,
     backlog: VecDeque<Queued>,
     backlog_bytes: usize,
     snapshot_bytes: usize,
-    /// When greeting or parting has taken too long.
+    /// When a stage other than `Seated` has taken too long.
     deadline: Duration,
 }
 
-fn size(parts: &Parts) -> usize {
-    parts.iter().map(Bytes::len).sum()
-}
-
 impl Session {
-    pub fn new(link: Link, applicant: Applicant, now: Duration) -> Self {
+    pub fn new(join: Join, seating: Seating, terms: Terms, now: Duration) -> Self {
+        let mut link = Link::new(now, MESSAGE_BYTES);
         Self {
+            liveness: Liveness::new(&mut link, terms.timeout()),
             link,
-            stage: Stage::Greeting(Box::new(applicant)),
+            stage: Stage::Opened,
+            join,
+            seating,
+            pipe: None,
             requests: RateLimit::per_second(limits::REQUESTS_PER_SECOND),
-            renewal: None,
+            delays_goodbye: false,
             answers: Vec::new(),
             backlog: VecDeque::new(),
             backlog_bytes: 0,
             snapshot_bytes: 0,
-            deadline: now + GREETING_TIME,
+            deadline: now + JOIN_TIME,
         }
     }
 
-    pub fn slot_if(&self, wanted: Feed) -> Option<Slot> {
+    pub fn feed(&self) -> Option<Feed> {
         match self.stage {
-            Stage::Seated { slot, feed } if feed == wanted => Some(slot),
+            Stage::Seated { feed, .. } => Some(feed),
             _ => None,
         }
     }
@@ -104,33 +117,75 @@ impl Session {
         }
     }
 
-    pub fn slot_due_snapshot(&self) -> Option<Slot> {
-        self.slot_if(Feed::New).or_else(|| {
-            self.slot_if(Feed::Behind)
-                .filter(|_| self.link.is_drained())
-        })
-    }
-
-    pub fn is_over(&self, now: Duration) -> bool {
+    /// Its slot, if it is to get this tick's frame.
+    pub fn live_slot(&self) -> Option<Slot> {
         match self.stage {
-            Stage::Seated { .. } => false,
-            Stage::Parting if self.link.is_drained() => true,
-            _ => now >= self.deadline,
+            Stage::Seated {
+                slot,
+                feed: Feed::Live,
+            } => Some(slot),
+            _ => None,
         }
     }
 
-    /// Whether the client sends requests and does not read the answers.
+    pub fn slot_due_snapshot(&self) -> Option<Slot> {
+        match self.stage {
+            Stage::Seated {
+                slot,
+                feed: Feed::New,
+            } => Some(slot),
+            Stage::Seated {
+                slot,
+                feed: Feed::Behind,
+            } if self.link.is_drained() => Some(slot),
+            _ => None,
+        }
+    }
+
+    pub fn is_parting(&self) -> bool {
+        matches!(self.stage, Stage::Ending(_) | Stage::Ended)
+    }
+
+    /// Whether all that the client will be sent of the changes so far is in its link.
+    pub fn is_up_to_date(&self) -> bool {
+        self.is_parting() || (self.live_slot().is_some() && self.backlog.is_empty())
+    }
+
+    pub fn is_over(&self, now: Duration) -> bool {
+        // A listen server's own player may only be paused, and loses no packets.
+        let is_local = self.pipe.is_some();
+        match self.stage {
+            Stage::Opened | Stage::Greeted => !is_local && now >= self.deadline,
+            Stage::Seated { .. } => !is_local && self.liveness.has_timed_out(&self.link, now),
+            Stage::Ending(_) => false,
+            Stage::Ended if is_local => !self.link.has_unsent() || now >= self.deadline,
+            Stage::Ended => self.link.is_drained() || now >= self.deadline,
+        }
+    }
+
+    pub fn tell_terms(&mut self, terms: Terms) {
+        self.link.push(Control::Terms(terms).to_bytes());
+        if matches!(self.feed(), Some(Feed::Live | Feed::Behind)) {
+            self.liveness.propose(&mut self.link, terms.timeout());
+        }
+    }
+
+    pub fn answer(&mut self, id: RequestId, refusal: Option<Refusal>) {
+        self.answers
+            .push(Control::Answer(id, refusal.map(WireRefusal)).to_bytes());
+    }
+
+    /// Whether the client sends requests faster than it reads the answers.
     pub fn is_swamped(&self) -> bool {
         self.backlog.len() + self.answers.len() > 2 * BACKLOG_MESSAGES
     }
 
-    pub fn queue_frame(&mut self, parts: Option<Parts>) {
-        let Some(parts) = parts else { return };
+    pub fn queue_frame(&mut self, frame: Update) {
         if self.backlog.is_empty() && self.link.has_room() {
-            return self.push(parts);
+            return frame.push_into(&mut self.link);
         }
-        self.backlog_bytes += size(&parts);
-        self.backlog.push_back(Queued::Update(parts));
+        self.backlog_bytes += frame.len();
+        self.backlog.push_back(Queued::Frame(frame));
         if self.backlog_bytes > BACKLOG_BYTES.max(self.snapshot_bytes)
             || self.backlog.len() > BACKLOG_MESSAGES
         {
@@ -139,23 +194,21 @@ impl Session {
     }
 
     pub fn fall_behind(&mut self) {
-        self.set_feed(Feed::Behind);
-        self.backlog
-            .retain(|queued| matches!(queued, Queued::Answer(_)));
-        self.backlog_bytes = 0;
+        if self.feed() == Some(Feed::Live) {
+            self.set_feed(Feed::Behind);
+            self.backlog
+                .retain(|queued| matches!(queued, Queued::Answer(_)));
+            self.backlog_bytes = 0;
+        }
     }
 
-    pub fn queue_snapshot(&mut self, parts: Parts) {
+    pub fn queue_snapshot(&mut self, snapshot: Update, terms: Terms) {
+        self.snapshot_bytes = snapshot.len();
+        snapshot.push_into(&mut self.link);
+        if self.feed() == Some(Feed::New) {
+            self.liveness.propose(&mut self.link, terms.timeout());
+        }
         self.set_feed(Feed::Live);
-        self.snapshot_bytes = size(&parts);
-        self.push(parts);
-    }
-
-    fn push(&mut self, parts: Parts) {
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .for_each(|part| self.link.push(part));
     }
 
     /// Moves what waits into the link, as far as it has room.
@@ -165,26 +218,48 @@ impl Session {
         }
         self.backlog
             .extend(self.answers.drain(..).map(Queued::Answer));
-        while self.slot_if(Feed::Live).is_some() && self.link.has_room() {
-            match self.backlog.pop_front() {
-                Some(Queued::Update(parts)) => {
-                    self.backlog_bytes -= size(&parts);
-                    self.push(parts);
-                }
-                Some(Queued::Answer(answer)) => self.link.push(answer),
-                None => break,
-            }
+        while self.live_slot().is_some()
+            && self.link.has_room()
+            && let Some(queued) = self.backlog.pop_front()
+        {
+            self.push(queued);
         }
     }
 
-    /// Says goodbye after whatever can still be sent at once. The first reason stands.
+    fn push(&mut self, queued: Queued) {
+        match queued {
+            Queued::Frame(frame) => {
+                self.backlog_bytes -= frame.len();
+                frame.push_into(&mut self.link);
+            }
+            Queued::Answer(answer) => self.link.push(answer),
+        }
+    }
+
+    /// Ends the connection, after the frames that it is owed. The first reason stands.
     pub fn part(&mut self, farewell: Refusal, now: Duration) {
-        if !matches!(self.stage, Stage::Parting) {
-            self.feed_link();
-            self.backlog.clear();
+        if self.is_parting() {
+            return;
+        }
+        self.feed_link();
+        let owed = std::mem::take(&mut self.backlog);
+        if self.live_slot().is_some() {
+            for queued in owed {
+                self.push(queued);
+            }
+        }
+        self.stage = Stage::Ending(farewell);
+        self.deadline = now + PARTING_TIME;
+    }
+
+    pub fn say_goodbye_if_due(&mut self, now: Duration) {
+        if let Stage::Ending(farewell) = &self.stage
+            && (!self.delays_goodbye || now >= self.deadline)
+        {
             self.link
-                .push(Control::Goodbye(WireRefusal(farewell)).to_bytes());
-            (self.stage, self.deadline) = (Stage::Parting, now + PARTING_TIME);
+                .push(Control::Goodbye(WireRefusal(farewell.clone())).to_bytes());
+            self.stage = Stage::Ended;
+            self.deadline = now + PARTING_TIME;
         }
     }
 }

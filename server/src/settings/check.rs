@@ -67,6 +67,15 @@ impl Settings {
             "must be at most 64 bytes long",
         )?;
         within("net.timeout_sec", net.timeout_sec, 0.1..=3600.0)?;
+        within("net.max_pause_sec", net.max_pause_sec, 0.0..=3600.0)?;
+        if let Some(password) = &net.guest_password {
+            let bytes = 1..=limits::PASSWORD_BYTES;
+            require(
+                "net.guest_password",
+                bytes.contains(&password.0.len()),
+                format_args!("must be from 1 to {} bytes long", bytes.end()),
+            )?;
+        }
         let is_reachable = net
             .public_addr
             .is_none_or(|addr| !addr.ip().is_unspecified() && addr.port() != 0);
@@ -104,41 +113,24 @@ impl Settings {
             spawn.points.len() <= SPAWN_POINTS,
             format_args!("must be at most {SPAWN_POINTS}"),
         )?;
-        spawn
-            .points
-            .iter()
-            .zip(1..)
-            .try_for_each(|(point, number)| {
-                let plays = self.teams.playing_position(&point.team).is_some();
-                require(
-                    "spawn.points",
-                    plays,
-                    format_args!(
-                        "names {:?}, not a playing side, in point {number}",
-                        point.team
-                    ),
-                )?;
-                let is_sound = Pose::new(point.position, point.rotation).checked().is_ok();
-                require(
-                    "spawn.points",
-                    is_sound,
-                    format_args!("must be finite, with a rotation, in point {number}"),
-                )
-            })
-    }
-
-    /// The address that tickets name for a host that is bound to `bound`.
-    pub fn public_addr(
-        &self,
-        bound: std::net::SocketAddr,
-    ) -> Result<std::net::SocketAddr, SettingsError> {
-        let addr = self.net.public_addr.unwrap_or(bound);
-        require(
-            "net.public_addr",
-            !addr.ip().is_unspecified(),
-            format_args!("is required with the wildcard bind {bound}"),
-        )?;
-        Ok(addr)
+        for (point, number) in spawn.points.iter().zip(1..) {
+            let plays = self.teams.playing_position(&point.team).is_some();
+            require(
+                "spawn.points",
+                plays,
+                format_args!(
+                    "names {:?}, not a playing side, in point {number}",
+                    point.team
+                ),
+            )?;
+            let is_sound = Pose::new(point.position, point.rotation).checked().is_ok();
+            require(
+                "spawn.points",
+                is_sound,
+                format_args!("must be finite, with a rotation, in point {number}"),
+            )?;
+        }
+        Ok(())
     }
 
     pub(crate) fn check_change_from(&self, old: &Settings) -> Result<(), SettingsError> {
@@ -150,11 +142,15 @@ impl Settings {
                 "net.public_addr",
                 self.net.public_addr == old.net.public_addr,
             ),
+            (
+                "net.public_addr",
+                self.net.public_aliases == old.net.public_aliases,
+            ),
             ("teams", self.teams == old.teams),
         ];
-        fixed.into_iter().try_for_each(|(name, same)| {
-            require(name, same, "cannot change while the match runs")
-        })?;
+        for (name, is_same) in fixed {
+            require(name, is_same, "cannot change while the match runs")?;
+        }
         self.check()
     }
 }

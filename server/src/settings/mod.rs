@@ -1,9 +1,9 @@
 //! Everything that an operator can set. The names are those of the settings file.
 
 mod check;
+mod net;
 mod presets;
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use muster_shared::protocol::wire::Terms;
@@ -11,6 +11,7 @@ use muster_shared::{Quat, TeamSet, Vec3};
 use serde::Deserialize;
 
 pub use self::check::SettingsError;
+pub use self::net::{NetSettings, Password};
 
 /// How a match runs. [`Authority::configure`](crate::Authority::configure) changes most of it later.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -73,6 +74,10 @@ impl Settings {
         self.ticks(self.policy.switch_cooldown_sec)
     }
 
+    pub(crate) fn max_pause(&self) -> Duration {
+        Duration::from_secs_f64(self.net.max_pause_sec)
+    }
+
     pub(crate) fn terms(&self) -> Terms {
         Terms {
             tick_rate: self.tick_rate,
@@ -88,31 +93,6 @@ impl Settings {
         let seed = *self.seed.get_or_insert_with(|| random() >> 1);
         tracing::info!(seed, "starting a match");
         self
-    }
-}
-
-/// The `net` settings.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct NetSettings {
-    /// Where a host listens. Default `127.0.0.1:5000`; port 0 picks a free one.
-    pub bind: SocketAddr,
-    /// The address that tickets name. By default the bound one; required with a wildcard bind.
-    pub public_addr: Option<SocketAddr>,
-    /// Silence after which a connection counts as dropped. Default 10. Under 5, heartbeats cost more.
-    pub timeout_sec: f64,
-    /// Whether anybody who can reach the host may join without a ticket. Default off.
-    pub guests: bool,
-}
-
-impl Default for NetSettings {
-    fn default() -> Self {
-        Self {
-            bind: (Ipv4Addr::LOCALHOST, 5000).into(),
-            public_addr: None,
-            timeout_sec: 10.0,
-            guests: false,
-        }
     }
 }
 

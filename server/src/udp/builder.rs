@@ -1,25 +1,30 @@
 //! Starting a host.
 
-use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
-use crate::rate::RateLimit;
 use muster_shared::ChannelError;
-use muster_shared::udp::files;
-use muster_shared::udp::{GameChannels, Network, Udp};
+use muster_shared::udp::{GameChannels, Network, Port, Udp, files};
 use renet::ConnectionConfig;
 use thiserror::Error;
 
-use super::ledger::Ledger;
+use super::client::Outlet;
+use super::clock::ClockWatch;
+use super::guests::Guests;
 use super::saver::Saver;
 use super::shards::Shards;
-use super::{Host, NOTICES_PER_SECOND, Phase, Storage};
+use super::{Host, HostPart, Phase, Storage};
+use crate::rate::RateLimit;
+use crate::saved::Contents;
 use crate::{
     Authority, Issuer, PrivateKey, Replicator, RestoreError, Settings, SettingsError, StateDir,
 };
+
+const NOTICES_PER_SECOND: u32 = 1000;
+const BAD_TICKET_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Why a host cannot start.
 #[derive(Debug, Error)]
@@ -83,7 +88,7 @@ impl HostBuilder {
         }
     }
 
-    /// Keeps the seats in storage of the game's own. Clients can return only if the key is the same too.
+    /// Keeps the seats in storage of the game's own. The bytes hold the seats' secrets.
     pub fn storage(self, storage: impl Storage + 'static) -> Self {
         Self {
             storage: Some(Box::new(storage)),
@@ -109,94 +114,108 @@ impl HostBuilder {
         Self { network, ..self }
     }
 
-    /// Restores what was saved, and opens the socket.
-    pub fn bind(self) -> Result<Host, HostError> {
-        let Self {
-            settings,
-            mut key,
-            state_dir,
-            mut storage,
-            fresh,
-            channels,
-            network,
-        } = self;
-        settings.check()?;
-        settings.public_addr(settings.net.bind)?;
-        channels.iter().try_for_each(GameChannels::check)?;
-
-        let state_dir = state_dir.map(StateDir::open).transpose()?;
-        let mut file = None;
-        if let Some(directory) = &state_dir {
-            if storage.is_none() {
-                storage = Some(Box::new(directory.lock()?));
-                file = Some(directory.seats_path());
-            }
-            if key.is_none() && !fresh {
-                directory.check_key_is_there()?;
-            }
-            key = Some(key.map_or_else(|| directory.private_key(), Ok)?);
+    /// Restores what was saved, resolves any public host names, and opens the socket.
+    pub fn bind(mut self) -> Result<Host, HostError> {
+        self.settings.check()?;
+        if let Some(channels) = &self.channels {
+            GameChannels::check(channels)?;
         }
-        let settings = settings.seeded(|| network.random());
-        let (authority, ledger) = match storage
-            .as_mut()
-            .map(|storage| storage.load())
-            .transpose()?
-            .flatten()
-        {
-            None => (Authority::new(settings)?, Ledger::default()),
-            Some(bytes) => restore(settings, &bytes, fresh).map_err(|error| match &file {
-                Some(file) => {
-                    files::at(file, io::Error::new(io::ErrorKind::InvalidData, error)).into()
+        // Before the directory is touched, so that bad settings leave none behind.
+        self.settings.public_addrs(self.settings.net.bind)?;
+
+        let state_dir = self.state_dir.take().map(StateDir::open).transpose()?;
+        let mut seats_file = None;
+        if let Some(directory) = &state_dir {
+            if self.storage.is_none() {
+                self.storage = Some(Box::new(directory.lock()?));
+                seats_file = Some(directory.seats_path());
+            }
+            if self.key.is_none() {
+                if !self.fresh {
+                    directory.check_key_is_there()?;
                 }
-                None => HostError::from(error),
-            })?,
+                self.key = Some(directory.private_key()?);
+            }
+        }
+        let (authority, saved) = match (self.load(), seats_file) {
+            (Err(HostError::Restore(error)), Some(file)) => {
+                return Err(
+                    files::at(&file, io::Error::new(io::ErrorKind::InvalidData, error)).into(),
+                );
+            }
+            (loaded, _) => loaded?,
         };
 
-        let bind = authority.settings().net.bind;
-        let socket = network
-            .bind(bind)
-            .map_err(|error| HostError::Bind(bind, error))?;
-        let public_addr = authority.settings().public_addr(socket.local_addr())?;
-        if let Some(Err(error)) = state_dir.map(|directory| directory.record_addr(public_addr)) {
+        let bind = self.settings.net.bind;
+        let port =
+            Port::open(&*self.network, bind).map_err(|error| HostError::Bind(bind, error))?;
+        let public_addrs = self.settings.public_addrs(port.local_addr())?;
+        if let Some(directory) = state_dir
+            && let Err(error) = directory.record_addrs(&public_addrs)
+        {
             tracing::error!(%error, "the server's address could not be recorded");
         }
-        let issuer = Issuer::on(
-            network.clone(),
-            key.unwrap_or_else(PrivateKey::generate),
-            public_addr,
-        );
-        let mut replicator = Replicator::new(authority);
-        if storage.is_some() {
-            replicator.defer_welcomes();
-        }
+        let key = self.key.unwrap_or_else(PrivateKey::generate);
+        let issuer = Issuer::on(self.network.clone(), key, public_addrs);
         Ok(Host {
-            replicator,
-            shards: Shards::new(issuer.key().clone(), public_addr, network.unix_time()),
-            network,
-            socket,
-            issuer,
-            channels,
+            replicator: Replicator::new(authority),
+            outlet: Outlet {
+                shards: Shards::new(issuer.clone()),
+                port,
+            },
+            channels: self.channels,
             clients: Default::default(),
-            by_addr: Default::default(),
+            peers: Default::default(),
+            connections_so_far: 0,
             half_open: Default::default(),
-            ledger,
-            guests: Default::default(),
-            saver: storage.map(Saver::new),
-            waiting: Default::default(),
-            phase: Phase::Running,
-            spent: Default::default(),
+            last_words: Default::default(),
+            issuer,
+            issued: Default::default(),
+            guests: Guests::new(),
+            returns: Default::default(),
+            this_tick: Default::default(),
             notices: RateLimit::per_second(NOTICES_PER_SECOND),
+            saved,
+            saver: self.storage.map(Saver::new),
+            waiters: Vec::new(),
+            phase: Phase::Running,
             junk: 0,
+            bad_tickets: 0,
+            bad_ticket_logs: RateLimit::new(BAD_TICKET_LOG_INTERVAL, 1),
+            clock: ClockWatch::new(self.network.unix_time()),
             next_chores: Duration::ZERO,
+            network: self.network,
         })
+    }
+
+    fn load(&mut self) -> Result<(Authority, HostPart), HostError> {
+        let settings = self.settings.clone().seeded(|| self.network.random());
+        let bytes = match &mut self.storage {
+            Some(storage) => storage.load()?,
+            None => None,
+        };
+        let Some(bytes) = bytes else {
+            return Ok((Authority::new(settings)?, HostPart::default()));
+        };
+        let Contents {
+            mut game,
+            host_part,
+        } = Contents::open(&bytes)?;
+        let mut host_part = HostPart::decode(&host_part).map_err(RestoreError::from)?;
+        if self.fresh {
+            game = game.only_bans();
+            host_part = host_part.only_spent_tickets();
+        }
+        Ok((Authority::from_saved(settings, game)?, host_part))
     }
 }
 
-fn restore(
-    settings: Settings,
-    bytes: &[u8],
-    fresh: bool,
-) -> Result<(Authority, Ledger), RestoreError> {
-    let (authority, tickets) = Authority::restore_with(settings, bytes, fresh)?;
-    Ok((authority, Ledger::from_bytes(tickets)))
+impl fmt::Debug for HostBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("HostBuilder")
+            .field("settings", &self.settings)
+            .field("state_dir", &self.state_dir)
+            .field("fresh", &self.fresh)
+            .finish_non_exhaustive()
+    }
 }

@@ -3,173 +3,225 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::rate::RateLimit;
-use muster_shared::protocol::link::is_link_packet;
-use muster_shared::protocol::wire::Malformed;
-use muster_shared::udp::datagram::{self, Bundle, Notice};
-use muster_shared::udp::{GameChannels, Socket};
-use muster_shared::{PeerId, limits};
-use renetcode::ServerResult;
+use muster_shared::udp::datagram::{self, ConnectionId, Notice, ReplayWindow};
+use muster_shared::udp::payload::{self, Bundle, Packet};
+use muster_shared::udp::{GameChannels, Port};
+use muster_shared::{Malformed, PeerId, limits};
 
 use super::Host;
-use super::ledger::Stub;
-use super::shards::Shards;
+use super::path::Path;
+use super::seating::Candidate;
+use super::shards::{Sealer, Shards, Unsealed};
+use crate::Replicator;
+use crate::rate::RateLimit;
 
 pub(super) struct Client {
-    pub peer: PeerId,
-    addr: SocketAddr,
-    pub shard: usize,
-    pub stub: Stub,
-    /// The sequence number of its challenge. netcode sends that under the connection's key and
-    /// counts the connection's packets separately, so one of those would repeat the nonce.
-    challenge: u64,
+    id: ConnectionId,
+    sealer: Sealer,
+    path: Path,
+    /// Only this ends the client's handshake, so it is kept in case it was lost.
     pub keep_alive: Vec<u8>,
+    /// Until its greeting has been judged.
+    pub candidate: Option<Box<Candidate>>,
     pub game: Option<GameChannels>,
-    pub renew_at: Duration,
-    bundle: Bundle,
+    /// What the replicator was last told.
+    delays_goodbye: bool,
+    received: ReplayWindow,
     datagrams: RateLimit,
+    bundle: Bundle,
+}
+
+/// What a payload leaves through.
+pub(super) struct Outlet {
+    pub shards: Shards,
+    pub port: Port,
+}
+
+impl Outlet {
+    fn send(&mut self, sealer: Sealer, payload: &[u8], to: Option<SocketAddr>) {
+        if let Some(to) = to {
+            self.shards
+                .seal(sealer, payload, |sealed| self.port.send(sealed, to));
+        }
+    }
 }
 
 impl Client {
-    pub fn new(
-        peer: PeerId,
-        addr: SocketAddr,
-        shard: usize,
-        stub: Stub,
-        challenge: u64,
-        keep_alive: Vec<u8>,
-    ) -> Self {
-        let datagrams = RateLimit::per_second(limits::DATAGRAMS_PER_SECOND);
-        let (bundle, renew_at) = (Bundle::default(), Duration::ZERO);
+    pub fn new(id: ConnectionId, sealer: Sealer, path: Path, keep_alive: Vec<u8>) -> Self {
         Self {
-            peer,
-            addr,
-            shard,
-            stub,
-            challenge,
+            id,
+            sealer,
+            path,
             keep_alive,
+            candidate: None,
             game: None,
-            renew_at,
-            bundle,
-            datagrams,
+            delays_goodbye: false,
+            received: ReplayWindow::default(),
+            datagrams: RateLimit::per_second(limits::DATAGRAMS_PER_SECOND),
+            bundle: Bundle::default(),
         }
     }
 
-    pub fn queue(&mut self, packet: &[u8], shards: &mut Shards, socket: &mut dyn Socket) {
-        let send = self.sender(shards, socket);
-        self.bundle.push(packet, send);
-    }
-
-    pub fn flush(&mut self, shards: &mut Shards, socket: &mut dyn Socket) {
-        let send = self.sender(shards, socket);
-        self.bundle.flush(send);
-    }
-
-    fn sender<'a>(
-        &self,
-        shards: &'a mut Shards,
-        socket: &'a mut dyn Socket,
-    ) -> impl FnOnce(&[u8]) + use<'a> {
-        let Self {
-            peer,
-            shard,
-            challenge,
-            ..
-        } = *self;
-        move |payload| {
-            while let Ok((addr, sealed)) = shards[shard]
-                .netcode
-                .generate_payload_packet(peer.0, payload)
-            {
-                if datagram::sequence(sealed) != challenge {
-                    return socket.send(sealed, addr);
+    fn read(
+        &mut self,
+        peer: PeerId,
+        payload: &[u8],
+        replicator: &mut Replicator,
+    ) -> Result<(), Malformed> {
+        for packet in payload::packets(payload) {
+            match (packet?, &mut self.game) {
+                (Packet::Link(packet), _) => replicator.receive(peer, packet),
+                (Packet::Game { bytes, .. }, Some(game)) => game.take_in(bytes, 0)?,
+                (Packet::Game { .. }, None) => {
+                    return Err(Malformed("this host carries no channels for the game"));
+                }
+                (Packet::PathResponse(number), _) => {
+                    if self.path.note_response(number, replicator.now()) {
+                        replicator.resend(peer);
+                    }
+                }
+                (Packet::PathChallenge(_), _) => {
+                    return Err(Malformed("only a host challenges a path"));
                 }
             }
         }
+        Ok(())
+    }
+
+    fn queue(&mut self, packet: Packet, outlet: &mut Outlet) {
+        self.bundle.push(packet, |payload| {
+            outlet.send(self.sealer, payload, self.path.addr())
+        });
+    }
+
+    fn queue_game_packets(
+        &mut self,
+        peer: PeerId,
+        replicator: &Replicator,
+        outlet: &mut Outlet,
+    ) -> Result<(), Malformed> {
+        let Some(game) = &mut self.game else {
+            return Ok(());
+        };
+        let to = self.path.addr();
+        game.flush(
+            || replicator.position(peer),
+            |packet| {
+                self.bundle
+                    .push(packet, |payload| outlet.send(self.sealer, payload, to))
+            },
+        )
+    }
+
+    fn flush(&mut self, now: Duration, outlet: &mut Outlet) {
+        self.bundle
+            .flush(|payload| outlet.send(self.sealer, payload, self.path.addr()));
+        for challenge in self.path.poll_challenges(now) {
+            let mut payload = Vec::new();
+            Packet::PathChallenge(challenge.number).write(&mut payload);
+            outlet.send(self.sealer, &payload, Some(challenge.to));
+        }
+    }
+
+    fn dismiss(&mut self, peer: PeerId, malformed: Malformed, replicator: &mut Replicator) {
+        self.game = None;
+        replicator.dismiss(peer, malformed.into());
     }
 }
 
 impl Host {
-    pub(super) fn handle_session(&mut self, from: SocketAddr, bytes: &mut [u8]) {
-        let Some(client) = self
-            .by_addr
-            .get(&from)
-            .and_then(|peer| self.clients.get_mut(peer))
-        else {
-            return self.turn_away(from, bytes, Notice::Stranger);
+    /// Takes in a payload or a goodbye.
+    pub(super) fn handle_sealed(
+        &mut self,
+        id: ConnectionId,
+        from: SocketAddr,
+        datagram: &mut [u8],
+    ) {
+        let Some(&peer) = self.peers.get(&id) else {
+            return self.turn_away(from, datagram, Notice::Stranger);
         };
-        let peer = client.peer;
-        match self.shards[client.shard]
-            .netcode
-            .process_packet(from, bytes)
-        {
-            // Counted only once it is known to be the client's, or a forger could use up its allowance.
-            ServerResult::Payload { payload, .. }
-                if client.datagrams.allow(self.replicator.now()) =>
-            {
-                let read = datagram::unbundle(payload).try_for_each(|packet| {
-                    match (packet?, &mut client.game) {
-                        (packet, _) if is_link_packet(packet) => {
-                            self.replicator.receive(peer, packet);
-                            Ok(())
-                        }
-                        (packet, Some(game)) => game.process(packet),
-                        (_, None) => Err(Malformed("this host carries no channels for the game")),
-                    }
-                });
-                if let Err(malformed) = read {
-                    client.game = None;
-                    self.replicator.dismiss(peer, malformed.into());
-                }
-            }
-            ServerResult::ClientDisconnected { .. } => {
-                self.replicator.close(peer);
-                self.forget(peer);
-            }
-            _ => self.junk += 1,
-        }
-    }
-
-    pub(super) fn flush_game_channels(&mut self) {
-        if self.channels.is_none() {
+        let client = &mut self.clients[&peer];
+        let sequence = datagram::sequence(datagram);
+        let len = datagram.len();
+        if !client.received.is_fresh(sequence) {
             return;
         }
-        for client in self.clients.values_mut() {
-            match client
-                .game
-                .as_mut()
-                .map_or(Ok(Vec::new()), GameChannels::flush)
-            {
-                Ok(packets) => packets.iter().for_each(|packet| {
-                    client.queue(packet, &mut self.shards, self.socket.as_mut())
-                }),
-                Err(malformed) => {
-                    client.game = None;
-                    self.replicator.dismiss(client.peer, malformed.into());
+        let payload = match self.outlet.shards.unseal(client.sealer, datagram) {
+            Some(Unsealed::Payload(payload)) => payload,
+            Some(Unsealed::Goodbye) => {
+                self.replicator.close(peer);
+                return self.hang_up(peer);
+            }
+            None => {
+                self.junk += 1;
+                return;
+            }
+        };
+
+        let now = self.replicator.now();
+        let is_newest = client.received.note(sequence);
+        // Counted only once it is known to be the client's, or a forger could use up its allowance.
+        if !client.datagrams.allow(now) {
+            self.junk += 1;
+            return;
+        }
+        client
+            .path
+            .note_datagram(from, len, is_newest, now, &*self.network);
+        if let Err(malformed) = client.read(peer, payload, &mut self.replicator) {
+            client.dismiss(peer, malformed, &mut self.replicator);
+        }
+        self.note_ended_seats();
+        while let Some(greeting) = self.replicator.poll_greeting() {
+            self.judge_greeting(&greeting);
+        }
+    }
+
+    /// Sends each client the roster's packets and then the game's, in as few datagrams as they fit.
+    pub(super) fn flush_clients(&mut self) {
+        let Self {
+            replicator,
+            clients,
+            outlet,
+            ..
+        } = self;
+        if self.channels.is_some() {
+            for (&peer, client) in clients.iter_mut() {
+                let has_messages = client
+                    .game
+                    .as_ref()
+                    .is_some_and(GameChannels::has_undelivered);
+                if std::mem::replace(&mut client.delays_goodbye, has_messages) != has_messages {
+                    replicator.delay_goodbye(peer, has_messages);
                 }
             }
         }
-    }
-
-    /// Ends a connection, and tells the client so.
-    pub(super) fn hang_up(&mut self, peer: PeerId) {
-        if let Some((addr, goodbye)) = self.forget(peer) {
-            self.socket.send(&goodbye, addr);
+        replicator.flush(|peer, packet| {
+            if let Some(client) = clients.get_mut(&peer) {
+                client.queue(Packet::Link(packet), outlet);
+            }
+        });
+        for (&peer, client) in clients.iter_mut() {
+            if let Err(malformed) = client.queue_game_packets(peer, replicator, outlet) {
+                client.dismiss(peer, malformed, replicator);
+            }
+            client.flush(replicator.now(), outlet);
+        }
+        while let Some(peer) = self.replicator.poll_closed() {
+            self.hang_up(peer);
         }
     }
 
-    /// Frees a connection's slot, and gives the datagram that would tell its client.
-    pub(super) fn forget(&mut self, peer: PeerId) -> Option<(SocketAddr, Vec<u8>)> {
-        let client = self.clients.swap_remove(&peer)?;
-        self.by_addr.remove(&client.addr);
-        let shard = &mut self.shards[client.shard];
-        shard.load -= 1;
-        let ServerResult::ClientDisconnected { payload, .. } = shard.netcode.disconnect(peer.0)
-        else {
-            return None;
+    /// Ends a connection, and tells the client so unless it has hung up itself.
+    fn hang_up(&mut self, peer: PeerId) {
+        let Some(client) = self.clients.swap_remove(&peer) else {
+            return;
         };
-        payload
-            .filter(|goodbye| datagram::sequence(goodbye) != client.challenge)
-            .map(|goodbye| (client.addr, goodbye.to_vec()))
+        self.peers.remove(&client.id);
+        if let Some(goodbye) = self.outlet.shards.disconnect(client.sealer)
+            && let Some(addr) = client.path.addr()
+        {
+            self.outlet.port.send(goodbye, addr);
+        }
     }
 }

@@ -3,288 +3,238 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use muster_shared::protocol::wire::{self, Control};
 use muster_shared::udp::GameChannels;
-use muster_shared::udp::datagram::{self, Notice, Tag};
-use muster_shared::{Key, PeerId, Refusal, limits};
-use renetcode::ServerResult;
+use muster_shared::udp::datagram::{self, ConnectionId, Notice, Tag};
+use muster_shared::udp::noise::ISSUED_EXPIRY;
+use muster_shared::{PeerId, Refusal, limits};
 
+use super::Host;
+use super::claims;
 use super::client::Client;
-use super::ledger::Stub;
-use super::{Host, Waiting};
-use crate::Join;
-use crate::authority::Pass;
-use crate::replication::{Applicant, Offer};
-use crate::udp::issuer::{Claims, Source};
+use super::path::Path;
+use super::saving::{JOIN_SAVE_TIME, Waiting};
+use super::seating::{Applicant, Candidate};
+use super::shards::Challenged;
 
 /// New handshakes in one tick. The rest are dropped, and their clients try again.
 const HANDSHAKES_PER_TICK: usize = 32;
-/// Silence after which a handshake is forgotten, and its ticket spent.
+/// Silence after which a handshake is forgotten. Its ticket stays spent.
 const HALF_OPEN_TIME: Duration = Duration::from_secs(30);
-const RESUME_TICKETS: usize = 4;
-const RESUME_LIFETIME: Duration = Duration::from_secs(24 * 3600);
-const RENEWAL_INTERVAL: Duration = Duration::from_secs(3600);
-const RENEWALS_PER_CHORE: usize = 64;
 
+/// A ticket belongs to the first connection id that shows it. Every netcode client counts from 0, so
+/// a second one would repeat the first one's nonces.
 pub(super) struct HalfOpen {
-    shard: usize,
-    stub: Stub,
-    request: Vec<u8>,
-    /// Repeated as it is, so that a ticket's keys only ever see one challenge.
-    challenge: Vec<u8>,
-    /// The challenge waits until the ticket is on disk as shown. After a crash netcode would
-    /// otherwise send another under the same key and nonce.
+    handshake: Challenged,
+    tag: Tag,
+    /// Known already for a ticket that this host issued. A backend's is read when netcode accepts it.
+    applicant: Option<Applicant>,
+    /// Where the last request came from.
+    addr: SocketAddr,
+    /// Whether requests have come from more than one address, so that the response proves none.
+    has_moved: bool,
+    /// A backend's ticket is challenged only once it is on disk as spent. After a crash netcode would
+    /// otherwise send another challenge under the same key and nonce.
     is_released: bool,
+    save_time_left: Duration,
     heard_at: Duration,
 }
 
 impl Host {
-    pub(super) fn handle_request(&mut self, from: SocketAddr, tag: Tag, request: &mut [u8]) {
-        let (now, stub) = (
-            self.replicator.now(),
-            (datagram::request_expiry(request), tag),
-        );
-        let connected = self
-            .by_addr
-            .get(&from)
-            .and_then(|peer| self.clients.get(peer));
-        let known_to = [
-            connected.map(|client| client.shard),
-            self.half_open.get(&from).map(|half_open| half_open.shard),
-        ];
-        if connected.is_some_and(|client| client.stub == stub) {
-            return;
-        }
-        if let Some(half_open) = self
-            .half_open
-            .get_mut(&from)
-            .filter(|half_open| half_open.stub == stub)
-        {
-            half_open.heard_at = now;
-            if half_open.is_released {
-                self.socket.send(&half_open.challenge, from);
+    pub(super) fn handle_request(
+        &mut self,
+        id: ConnectionId,
+        from: SocketAddr,
+        request: &mut [u8],
+    ) {
+        let now = self.replicator.now();
+        let tag = datagram::tag(request);
+        if let Some(half_open) = self.half_open.get_mut(&id) {
+            if half_open.tag == tag {
+                half_open.heard_at = now;
+                half_open.has_moved |= std::mem::replace(&mut half_open.addr, from) != from;
+                if half_open.is_released {
+                    self.outlet.port.send(&half_open.handshake.challenge, from);
+                }
             }
             return;
         }
-        if self.ledger.contains(&stub) {
-            return self.turn_away(from, request, Notice::Spent);
-        }
-        if self.clients.len() >= limits::CONNECTIONS {
-            return self.turn_away(from, request, Notice::Crowded);
-        } else if self.spent.handshakes >= HANDSHAKES_PER_TICK {
+        if self.peers.contains_key(&id) || self.this_tick.handshakes >= HANDSHAKES_PER_TICK {
             return;
         }
-        if stub.0 <= self.shards.set_clock(self.network.unix_time())
-            || !datagram::is_muster_request(request)
-        {
-            return self.turn_away(from, request, Notice::Invalid);
-        }
-
-        let shard = self.shards.with_room(known_to);
-        let Some(challenge) = self.challenge(shard, from, request) else {
-            return self.turn_away(from, request, Notice::Invalid);
+        let handshake = match self.challenge(id, request) {
+            Ok(handshake) => handshake,
+            Err(notice) => return self.turn_away(from, request, notice),
         };
-        self.spent.handshakes += 1;
-        self.shards[shard].load += 1;
-        self.ledger.note_shown(stub);
-        self.abandon(from);
-        if self.half_open.len() >= limits::HALF_OPEN_JOINS {
-            let stalest = self
+
+        self.this_tick.handshakes += 1;
+        self.make_room_for_handshake();
+        let applicant = self.issued.take(&tag);
+        let is_issued = applicant.is_some();
+        let half_open = HalfOpen {
+            handshake,
+            tag,
+            applicant,
+            addr: from,
+            has_moved: false,
+            is_released: false,
+            save_time_left: JOIN_SAVE_TIME,
+            heard_at: now,
+        };
+        self.half_open.insert(id, half_open);
+        if is_issued {
+            self.release_challenge(id, JOIN_SAVE_TIME);
+        } else {
+            self.saved.spent.insert(
+                tag,
+                claims::expiry(request),
+                self.network.unix_time().as_secs(),
+            );
+            let mark = self.request_save();
+            self.wait_for_save(mark, JOIN_SAVE_TIME, Waiting::Challenge(id));
+        }
+    }
+
+    fn challenge(&mut self, id: ConnectionId, request: &mut [u8]) -> Result<Challenged, Notice> {
+        let tag = datagram::tag(request);
+        if !self.issued.contains(&tag) {
+            self.check_backend_ticket(tag, request)?;
+        }
+        if self.clients.len() >= limits::CONNECTIONS {
+            return Err(Notice::Crowded);
+        }
+        self.outlet.shards.challenge(id, request).ok_or_else(|| {
+            self.note_bad_ticket(&Refusal::TicketInvalid);
+            Notice::Invalid
+        })
+    }
+
+    /// Judges what can be judged without decrypting it.
+    fn check_backend_ticket(&mut self, tag: Tag, request: &[u8]) -> Result<(), Notice> {
+        if !claims::is_for_muster(request) {
+            return Err(Notice::Invalid);
+        }
+        let expiry = claims::expiry(request);
+        if expiry <= ISSUED_EXPIRY || self.saved.spent.contains(&tag) {
+            return Err(Notice::Spent);
+        }
+        if expiry <= self.network.unix_time().as_secs() {
+            self.note_bad_ticket(&Refusal::TicketExpired);
+            return Err(Notice::Expired);
+        }
+        if self.saved.spent.is_full() {
+            return Err(Notice::TooManyTickets);
+        }
+        Ok(())
+    }
+
+    pub(super) fn release_challenge(&mut self, id: ConnectionId, save_time_left: Duration) {
+        if let Some(half_open) = self.half_open.get_mut(&id) {
+            half_open.is_released = true;
+            half_open.save_time_left = save_time_left;
+            self.outlet
+                .port
+                .send(&half_open.handshake.challenge, half_open.addr);
+        }
+    }
+
+    fn make_room_for_handshake(&mut self) {
+        if self.half_open.len() >= limits::HALF_OPEN_JOINS
+            && let Some((&stalest, _)) = self
                 .half_open
                 .iter()
                 .min_by_key(|(_, half_open)| half_open.heard_at)
-                .map(|(addr, _)| *addr);
-            if let Some(addr) = stalest {
-                self.abandon(addr);
-            }
-        }
-        let half_open = HalfOpen {
-            shard,
-            stub,
-            request: request.to_vec(),
-            challenge,
-            is_released: false,
-            heard_at: now,
-        };
-        self.half_open.insert(from, half_open);
-        self.after_save(Waiting::Challenge(from, stub));
-    }
-
-    /// A connection's first packet is number 0 and must be sent, so its challenge must not be.
-    fn challenge(&mut self, shard: usize, from: SocketAddr, request: &mut [u8]) -> Option<Vec<u8>> {
-        loop {
-            match self.shards[shard].netcode.process_packet(from, request) {
-                ServerResult::PacketToSend { payload, .. } if datagram::sequence(payload) == 0 => {}
-                ServerResult::PacketToSend { payload, .. } => return Some(payload.to_vec()),
-                _ => return None,
-            }
-        }
-    }
-
-    pub(super) fn release_challenge(&mut self, addr: SocketAddr, stub: Stub) {
-        if let Some(half_open) = self
-            .half_open
-            .get_mut(&addr)
-            .filter(|half_open| half_open.stub == stub)
+            && let Some(half_open) = self.half_open.swap_remove(&stalest)
         {
-            half_open.is_released = true;
-            self.socket.send(&half_open.challenge, addr);
-        }
-    }
-
-    fn abandon(&mut self, addr: SocketAddr) {
-        if let Some(mut half_open) = self.half_open.swap_remove(&addr) {
-            self.shards[half_open.shard].abandon(addr, &mut half_open.request);
+            self.outlet.shards.abandon(half_open.handshake);
         }
     }
 
     pub(super) fn forget_stale_handshakes(&mut self) {
         let now = self.replicator.now();
-        let stale = self
-            .half_open
-            .iter()
-            .filter(|(_, half_open)| now >= half_open.heard_at + HALF_OPEN_TIME);
-        stale
-            .map(|(addr, _)| *addr)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|addr| self.abandon(addr));
+        let stale = self.half_open.extract_if(.., |_, half_open| {
+            now >= half_open.heard_at + HALF_OPEN_TIME
+        });
+        for (_, half_open) in stale {
+            self.outlet.shards.abandon(half_open.handshake);
+        }
     }
 
-    pub(super) fn handle_response(&mut self, from: SocketAddr, response: &mut [u8]) {
-        let Some(half_open) = self.half_open.get(&from) else {
-            // Only a keep-alive ends the client's handshake, and the first may have been lost.
-            match self
-                .by_addr
-                .get(&from)
-                .and_then(|peer| self.clients.get(peer))
-            {
-                Some(client) if response.len() >= client.keep_alive.len() => {
-                    self.socket.send(&client.keep_alive, from)
-                }
-                _ => self.junk += 1,
+    pub(super) fn handle_response(
+        &mut self,
+        id: ConnectionId,
+        from: SocketAddr,
+        response: &mut [u8],
+    ) {
+        if let Some(peer) = self.peers.get(&id) {
+            let keep_alive = &self.clients[peer].keep_alive;
+            if response.len() >= keep_alive.len() {
+                self.outlet.port.send(keep_alive, from);
             }
             return;
-        };
-        let (shard, stub, challenge) = (
-            half_open.shard,
-            half_open.stub,
-            datagram::sequence(&half_open.challenge),
-        );
-        let ServerResult::ClientConnected {
-            client_id,
-            user_data,
-            payload,
-            ..
-        } = self.shards[shard].netcode.process_packet(from, response)
+        }
+        let Some(half_open) = self
+            .half_open
+            .get(&id)
+            .filter(|half_open| half_open.is_released)
         else {
             self.junk += 1;
             return;
         };
-        let (peer, keep_alive) = (PeerId(client_id), payload.to_vec());
-        self.half_open.swap_remove(&from);
-        let claims = wire::decode::<Claims>(user_data.as_slice()).ok();
-        let Some(claims) =
-            claims.filter(|claims| claims.peer == peer && !self.clients.contains_key(&peer))
-        else {
-            self.shards[shard].netcode.disconnect(client_id);
-            self.shards[shard].load -= 1;
-            return;
+        let Some(accepted) = self.outlet.shards.accept(&half_open.handshake, response) else {
+            // It answers the challenge of an earlier host that did not save the ticket, and will take no other.
+            let tag = half_open.tag;
+            return self.turn_away(from, &tag, Notice::Spent);
         };
+        let half_open = self.half_open.swap_remove(&id).expect("it was just found");
+        self.outlet.port.send(&accepted.keep_alive, from);
 
-        // A client that crashed can come back on the port that it had.
-        if let Some(old) = self.by_addr.get(&from).copied() {
-            self.replicator.close(old);
-            self.forget(old);
+        let mut path = Path::default();
+        if !half_open.has_moved && half_open.addr == from {
+            path = Path::proved(from);
+        } else {
+            let unanswered = response.len() - accepted.keep_alive.len();
+            path.note_datagram(
+                from,
+                unanswered,
+                true,
+                self.replicator.now(),
+                &*self.network,
+            );
         }
-        self.socket.send(&keep_alive, from);
-        let mut client = Client::new(peer, from, shard, stub, challenge, keep_alive);
+        let mut client = Client::new(id, accepted.sealer, path, accepted.keep_alive);
         client.game = self.channels.clone().map(GameChannels::server);
-        client.renew_at = self.replicator.now() + RENEWAL_INTERVAL;
-        self.by_addr.insert(from, peer);
-        self.clients.insert(peer, client);
-        self.apply_for_seat(peer, claims, stub);
-    }
 
-    fn apply_for_seat(&mut self, peer: PeerId, claims: Claims, stub: Stub) {
-        let (shown, verdict) = match claims.source {
-            Source::Resume(pass) => {
-                self.ledger.note_resumed(stub);
-                (Some(pass), Ok(()))
-            }
-            Source::Guest if !self.authority().settings().net.guests => {
-                (None, Err(Refusal::NoGuests))
-            }
-            Source::Backend if claims.key.starts_with(Key::GUEST_PREFIX) => {
-                (None, Err(Refusal::TicketInvalid))
-            }
-            Source::Backend | Source::Guest => (None, self.ledger.note_spent(stub)),
+        let peer = PeerId(self.network.random());
+        let applicant = match half_open.applicant {
+            Some(applicant) => Ok(applicant),
+            None => claims::read(accepted.user_data.as_slice(), accepted.client_id),
         };
-        let offer = self.offer(&claims.key);
-        self.replicator.open_for(
-            peer,
-            Applicant {
-                join: claims.join(),
-                shown,
-                offer,
-            },
-        );
-        if let Err(refusal) = verdict {
-            self.replicator.dismiss(peer, refusal);
+        match applicant {
+            Ok(applicant) => {
+                self.replicator.open_deferred(peer, applicant.join.clone());
+                let opened_after = self.connections_so_far;
+                let save_time_left = half_open.save_time_left;
+                client.candidate = Some(Box::new(Candidate {
+                    applicant,
+                    opened_after,
+                    save_time_left,
+                }));
+            }
+            Err(refusal) => {
+                self.note_bad_ticket(&refusal);
+                self.replicator.open_deferred(peer, "");
+                self.replicator.dismiss(peer, refusal);
+            }
         }
+        self.connections_so_far += 1;
+        self.peers.insert(id, peer);
+        self.clients.insert(peer, client);
     }
 
-    /// A new batch of resume tickets, for the seat that a key has or is about to get.
-    fn offer(&self, key: &Key) -> Option<Offer> {
-        let (current, batch) = (self.authority().pass_of(key), self.network.random());
-        let pass = match current {
-            Some(current) => Pass {
-                seat: current.seat,
-                batch,
-                follows: current.batch,
-            },
-            None => Pass {
-                seat: self.network.random(),
-                batch,
-                follows: batch,
-            },
-        };
-        // Long enough for the oldest ticket that a client can have, when its seat is at its last tick.
-        let terms = self.authority().settings().terms();
-        let lifetime = RESUME_LIFETIME.max(2 * RENEWAL_INTERVAL + terms.timeout() + terms.window());
-        let mint = |_| {
-            self.issuer
-                .mint_as(&Join::new(key.as_str()), Source::Resume(pass), lifetime)
-                .ok()
-        };
-        let tickets = (0..RESUME_TICKETS).map(mint).collect::<Option<_>>()?;
-        Some(Offer {
-            pass,
-            message: Control::Tickets(batch, tickets).to_bytes(),
-        })
-    }
-
-    pub(super) fn renew_tickets(&mut self) {
-        let now = self.replicator.now();
-        let due = self
-            .clients
-            .values_mut()
-            .filter(|client| client.renew_at <= now)
-            .take(RENEWALS_PER_CHORE);
-        let due: Vec<PeerId> = due
-            .map(|client| {
-                client.renew_at = now + RENEWAL_INTERVAL;
-                client.peer
-            })
-            .collect();
-        for peer in due {
-            if let Some(offer) = self
-                .roster()
-                .by_peer(peer)
-                .and_then(|record| self.offer(&record.key))
-            {
-                self.replicator.renew(peer, offer);
-            }
+    fn note_bad_ticket(&mut self, refusal: &Refusal) {
+        self.bad_tickets += 1;
+        if self.bad_ticket_logs.allow(self.replicator.now()) {
+            tracing::warn!(so_far = self.bad_tickets, "a ticket was refused: {refusal}");
         }
     }
 }

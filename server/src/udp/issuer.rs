@@ -8,15 +8,14 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use muster_shared::protocol::wire;
+use muster_shared::udp::noise::ISSUED_EXPIRY;
 use muster_shared::udp::ticket::{self, PROTOCOL_ID};
 use muster_shared::udp::{Network, Udp};
-use muster_shared::{Key, Label, PeerId, Refusal, TeamId, Ticket, limits};
+use muster_shared::{Key, Refusal, Ticket};
 use renetcode::{ConnectToken, NETCODE_USER_DATA_BYTES};
-use serde::{Deserialize, Serialize};
 
-use crate::authority::Pass;
-use crate::{Join, names};
+use super::claims;
+use crate::Join;
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(10 * 60);
 const LONGEST_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -68,45 +67,11 @@ impl fmt::Debug for PrivateKey {
     }
 }
 
-/// What a ticket says, in netcode's user data. Resume files hold tickets, so fields are only ever added
-/// at the end, where an older ticket has zeros.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Claims {
-    /// netcode takes the client id and the user data from different packets, so this must match.
-    pub peer: PeerId,
-    pub key: Key,
-    pub source: Source,
-    party: Option<Label>,
-    team: Option<TeamId>,
-    name: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Source {
-    Backend,
-    Guest,
-    Resume(Pass),
-}
-
-impl Claims {
-    pub fn join(self) -> Join {
-        let (party, team) = (
-            self.party.as_deref().map(Into::into),
-            self.team.as_deref().map(Into::into),
-        );
-        Join {
-            party,
-            team,
-            ..Join::new(self.key.as_str()).name(self.name)
-        }
-    }
-}
-
 /// Mints tickets for one server. A backend needs only the server's private key and public address.
 #[derive(Clone)]
 pub struct Issuer {
     key: PrivateKey,
-    server: SocketAddr,
+    server_addrs: Vec<SocketAddr>,
     lifetime: Duration,
     network: Arc<dyn Network>,
 }
@@ -114,16 +79,26 @@ pub struct Issuer {
 impl Issuer {
     /// An issuer whose tickets last ten minutes.
     pub fn new(key: PrivateKey, server: SocketAddr) -> Self {
-        Self::on(Arc::new(Udp), key, server)
+        Self::on(Arc::new(Udp), key, vec![server])
     }
 
-    pub(crate) fn on(network: Arc<dyn Network>, key: PrivateKey, server: SocketAddr) -> Self {
+    pub(super) fn on(
+        network: Arc<dyn Network>,
+        key: PrivateKey,
+        server_addrs: Vec<SocketAddr>,
+    ) -> Self {
         Self {
             key,
-            server,
+            server_addrs,
             lifetime: DEFAULT_LIFETIME,
             network,
         }
+    }
+
+    /// Names another of the server's addresses in its tickets. A client tries them all at once.
+    pub fn also_at(mut self, server: SocketAddr) -> Self {
+        self.server_addrs.push(server);
+        self
     }
 
     /// Sets how long an unused ticket lasts, from a second to thirty days.
@@ -134,9 +109,9 @@ impl Issuer {
         }
     }
 
-    /// The address that its tickets name.
-    pub fn server_addr(&self) -> SocketAddr {
-        self.server
+    /// The addresses that its tickets name.
+    pub fn server_addrs(&self) -> &[SocketAddr] {
+        &self.server_addrs
     }
 
     /// A ticket that works once. A guest's key cannot be minted, and neither can a bot.
@@ -147,56 +122,47 @@ impl Issuer {
                 "keys that start with {:?} belong to guests",
                 Key::GUEST_PREFIX
             )));
-        } else if join.bot {
+        }
+        if join.bot {
             return Err(Refusal::invalid("a bot joins without a ticket"));
         }
-        self.mint_as(&join, Source::Backend, self.lifetime)
+        let client_id = self.network.random();
+        let user_data = claims::write(&join, client_id)?;
+        // netcode counts whole seconds, and the current one has partly passed.
+        let seconds = self.lifetime.as_secs() + 1;
+        let token = self.token(self.network.unix_time(), seconds, client_id, &user_data)?;
+        ticket::from_token(token).map_err(Refusal::invalid)
     }
 
-    pub(crate) fn mint_as(
-        &self,
-        join: &Join,
-        source: Source,
-        lifetime: Duration,
-    ) -> Result<Ticket, Refusal> {
-        let crate::join::JoinIds {
-            key,
-            party,
-            side: team,
-        } = join.ids()?;
-        let mut claims = Claims {
-            peer: PeerId(self.network.random()),
-            key,
-            source,
-            party,
-            team,
-            name: String::new(),
-        };
-        if !matches!(source, Source::Resume(_)) {
-            // The name gets whatever room is left, which is over 80 bytes.
-            let room = NETCODE_USER_DATA_BYTES - wire::encode(&claims).len();
-            claims.name = names::cut(
-                &names::clean(&join.name, limits::NAME_CHARS),
-                usize::MAX,
-                room,
-            )
-            .into();
-        }
-        let (mut user_data, encoded) = ([0; NETCODE_USER_DATA_BYTES], wire::encode(&claims));
-        user_data[..encoded.len()].copy_from_slice(&encoded);
+    /// A token that says nothing: the host that issues it remembers whom it is for.
+    pub(super) fn mint_for_handshake(&self) -> Result<ConnectToken, Refusal> {
+        self.token(
+            Duration::ZERO,
+            ISSUED_EXPIRY,
+            self.network.random(),
+            &[0; NETCODE_USER_DATA_BYTES],
+        )
+    }
 
-        let token = ConnectToken::generate(
-            self.network.unix_time(),
+    fn token(
+        &self,
+        now: Duration,
+        seconds: u64,
+        client_id: u64,
+        user_data: &[u8; NETCODE_USER_DATA_BYTES],
+    ) -> Result<ConnectToken, Refusal> {
+        let addrs = self.server_addrs.clone();
+        ConnectToken::generate(
+            now,
             PROTOCOL_ID,
-            // netcode counts whole seconds, and the current one has partly passed.
-            lifetime.as_secs() + 1,
-            claims.peer.0,
+            seconds,
+            client_id,
             TOKEN_TIMEOUT_SEC,
-            vec![self.server],
-            Some(&user_data),
+            addrs,
+            Some(user_data),
             &self.key.0,
-        );
-        ticket::from_token(token.map_err(Refusal::invalid)?).map_err(Refusal::invalid)
+        )
+        .map_err(Refusal::invalid)
     }
 
     pub(crate) fn key(&self) -> &PrivateKey {
@@ -207,7 +173,7 @@ impl Issuer {
 impl fmt::Debug for Issuer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Issuer")
-            .field("server", &self.server)
+            .field("server_addrs", &self.server_addrs)
             .field("lifetime", &self.lifetime)
             .finish_non_exhaustive()
     }

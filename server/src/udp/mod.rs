@@ -1,70 +1,84 @@
 //! The roster over secure UDP.
 
+mod addresses;
 mod builder;
+mod claims;
 mod client;
+mod clock;
 mod guests;
 mod handshakes;
+mod host_part;
+mod inbound;
+mod issued;
 mod issuer;
-mod ledger;
 mod messages;
+mod passes;
+mod path;
+mod returns;
 mod saver;
 mod saving;
+mod seating;
+mod secrets;
 mod shards;
+mod spent;
 mod state_dir;
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::rate::RateLimit;
-use muster_shared::udp::datagram::{self, DATAGRAM_BYTES, Datagram, Notice};
-use muster_shared::udp::{Network, Socket};
-use muster_shared::{HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, Roster, Ticket};
+use muster_shared::udp::datagram::ConnectionId;
+use muster_shared::udp::{Network, Port};
+use muster_shared::{
+    Event, HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, Roster, Ticket,
+};
 use renet::ConnectionConfig;
 
 pub use self::builder::{HostBuilder, HostError};
-use self::client::Client;
+use self::client::{Client, Outlet};
+pub(crate) use self::host_part::HostPart;
 pub use self::issuer::{Issuer, PrivateKey};
+pub(crate) use self::passes::{Pass, Passes};
 pub use self::saver::{SaveMark, Storage};
-use self::saving::{Phase, Waiting};
+use self::saving::{Phase, Waiter};
 pub use self::state_dir::StateDir;
+use crate::rate::RateLimit;
 use crate::{Authority, Join, Replicator, Settings};
 
-/// Datagrams read in one tick. A flood past this waits in the socket, and cannot stall the match.
-const READS_PER_TICK: usize = 8192;
-const NOTICES_PER_SECOND: u32 = 1000;
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
-
-/// What may still be spent on strangers in this tick.
-#[derive(Default)]
-struct Spent {
-    handshakes: usize,
-    guests: usize,
-}
 
 /// A dedicated server's roster on its own UDP socket, with netcode's encryption and tickets.
 ///
-/// Call [`Self::update`] once a tick. It never blocks.
+/// Call [`Self::update`] once a tick. It never waits for the network or the disk.
 pub struct Host {
     replicator: Replicator,
     network: Arc<dyn Network>,
-    socket: Box<dyn Socket>,
-    issuer: Issuer,
+    outlet: Outlet,
     channels: Option<ConnectionConfig>,
-    shards: shards::Shards,
+
     clients: IndexMap<PeerId, Client>,
-    by_addr: HashMap<SocketAddr, PeerId>,
-    half_open: IndexMap<SocketAddr, handshakes::HalfOpen>,
-    ledger: ledger::Ledger,
+    peers: HashMap<ConnectionId, PeerId>,
+    connections_so_far: u64,
+    half_open: IndexMap<ConnectionId, handshakes::HalfOpen>,
+    last_words: messages::LastWords,
+
+    issuer: Issuer,
+    issued: issued::IssuedTickets,
     guests: guests::Guests,
-    saver: Option<saver::Saver>,
-    waiting: VecDeque<(SaveMark, Waiting)>,
-    phase: Phase,
-    spent: Spent,
+    returns: returns::ReturnLimits,
+    this_tick: inbound::TickCounts,
     notices: RateLimit,
+
+    saved: HostPart,
+    saver: Option<saver::Saver>,
+    waiters: Vec<Waiter>,
+    phase: Phase,
+
     junk: u64,
+    bad_tickets: u64,
+    bad_ticket_logs: RateLimit,
+    clock: clock::ClockWatch,
     next_chores: Duration,
 }
 
@@ -89,14 +103,15 @@ impl Host {
         self.replicator.authority()
     }
 
-    /// The authority, to change the match through.
+    /// The authority, to change the match through. Putting another in its place starts the next match:
+    /// everybody who is connected joins that one, as a newcomer would.
     pub fn authority_mut(&mut self) -> &mut Authority {
         self.replicator.authority_mut()
     }
 
     /// The address that the socket is bound to.
     pub fn local_addr(&self) -> SocketAddr {
-        self.socket.local_addr()
+        self.outlet.port.local_addr()
     }
 
     /// What mints this host's tickets. Clone it for a backend on another thread.
@@ -132,35 +147,50 @@ impl Host {
         self.junk
     }
 
+    /// How many requests had a ticket that was expired, for another key or address, or minted wrongly.
+    /// One in ten seconds is logged too.
+    pub fn bad_tickets(&self) -> u64 {
+        self.bad_tickets
+    }
+
+    /// Announces that the host, or everybody, is about to load, and sends that at once. For that long,
+    /// up to `net.max_pause_sec`, no silence is held against anybody.
+    pub fn pause(&mut self, time: Duration) {
+        self.replicator.pause(time);
+        self.send();
+    }
+
     /// [`Self::receive`], then [`Self::send`]. `dt` is the time since the last call.
     pub fn update(&mut self, dt: Duration) {
         self.receive(dt);
         self.send();
     }
 
-    /// Moves time on, and takes in what has arrived: joins, drops and requests.
+    /// Moves time on, and takes in what has arrived: joins, drops and requests. A `dt` of over a
+    /// second is a stall, and moves the match on by one second only.
     pub fn receive(&mut self, dt: Duration) {
+        self.clock.advance(dt);
         if let Some(saver) = &mut self.saver {
             saver.advance(dt);
         }
-        if self.phase == Phase::LastSave {
+        if matches!(self.phase, Phase::LastSave { .. }) {
             return;
         }
+        let before = self.replicator.now();
         self.replicator.advance(dt);
+        let counted = self.replicator.now() - before;
+        self.saved.spent.advance(counted);
         if self.channels.is_some() {
-            self.clients
+            for game in self
+                .clients
                 .values_mut()
                 .filter_map(|client| client.game.as_mut())
-                .for_each(|game| game.advance(dt));
+            {
+                game.advance(counted);
+            }
         }
-        self.spent = Spent::default();
-        let mut buffer = [0; DATAGRAM_BYTES];
-        for _ in 0..READS_PER_TICK {
-            let Some((len, from)) = self.socket.recv(&mut buffer) else {
-                break;
-            };
-            self.handle(from, &mut buffer[..len]);
-        }
+        self.note_ended_seats();
+        self.read_socket();
         if self.replicator.now() >= self.next_chores {
             self.do_chores();
         }
@@ -168,56 +198,45 @@ impl Host {
 
     /// Sends what has changed, and the game's own messages with it.
     pub fn send(&mut self) {
+        self.note_ended_seats();
         self.drive_saves();
-        self.flush_game_channels();
-        let Self {
-            replicator,
-            clients,
-            shards,
-            socket,
-            ..
-        } = self;
-        replicator.flush(|peer, packet| {
-            if let Some(client) = clients.get_mut(&peer) {
-                client.queue(packet, shards, socket.as_mut());
-            }
-        });
-        clients
-            .values_mut()
-            .for_each(|client| client.flush(shards, socket.as_mut()));
-        while let Some(peer) = self.replicator.poll_closed() {
-            self.hang_up(peer);
-        }
-    }
-
-    fn handle(&mut self, from: SocketAddr, bytes: &mut [u8]) {
-        let is_open = self.phase == Phase::Running;
-        match datagram::classify(bytes) {
-            Some(Datagram::Session) => self.handle_session(from, bytes),
-            Some(Datagram::Request(tag)) if is_open => self.handle_request(from, tag, bytes),
-            Some(Datagram::Handshake) if is_open => self.handle_response(from, bytes),
-            Some(Datagram::Guest) if is_open => self.handle_guest(from, bytes),
-            _ => self.junk += 1,
-        }
-    }
-
-    /// Drops a datagram, and tells its sender why unless too many are being told.
-    fn turn_away(&mut self, to: SocketAddr, datagram: &[u8], notice: Notice) {
-        self.junk += 1;
-        if self.notices.allow(self.replicator.now()) {
-            self.socket.send(&notice.about(datagram), to);
-        }
+        self.flush_clients();
     }
 
     fn do_chores(&mut self) {
         let now = self.replicator.now();
         self.next_chores = now + CHORE_INTERVAL;
-        self.ledger
-            .forget_expired(self.shards.set_clock(self.network.unix_time()));
-        self.forget_stale_handshakes();
-        self.shards.drop_unused();
+        let unix_time = self.network.unix_time();
+        if let Some(seconds) = self.clock.take_step(unix_time) {
+            tracing::warn!(
+                seconds,
+                "the wall clock has stepped, and a backend's tickets expire by it"
+            );
+        }
+        self.saved.spent.forget_expired(unix_time.as_secs());
+        self.issued.forget_old(now);
         self.guests.forget_idle(now);
-        self.renew_tickets();
+        self.returns.forget_idle(now);
+        self.note_ended_seats();
+        self.end_secrets_without_seats();
+        self.forget_stale_handshakes();
+        self.outlet.shards.drop_unused();
+        self.mend_socket();
+    }
+
+    fn mend_socket(&mut self) {
+        if let Some(error) = self.outlet.port.take_failure() {
+            tracing::error!(%error, "the socket has failed");
+            self.authority_mut().announce(Event::SocketFailed {
+                message: error.to_string(),
+            });
+        }
+        if !self.outlet.port.is_open()
+            && let Ok(port) = Port::open(&*self.network, self.local_addr())
+        {
+            tracing::info!("the socket is open again");
+            self.outlet.port = port;
+        }
     }
 }
 

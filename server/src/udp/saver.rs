@@ -5,8 +5,8 @@ use std::time::Duration;
 
 /// From the start of one routine save to the next, which keeps the disk under a second behind.
 const INTERVAL: Duration = Duration::from_millis(500);
-/// A save that takes longer counts as failed, so that a hung disk keeps nobody out.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// A save that takes longer counts as failed, so that nobody waits for a hung disk.
+const HUNG_AFTER: Duration = Duration::from_secs(5);
 
 /// Where a host keeps its seats. It is called on the tick thread, so saving must not block.
 pub trait Storage: Send + Sync {
@@ -37,30 +37,32 @@ pub(super) struct Saver {
     /// What the last save held, or `None` if the disk must be written whatever has changed.
     revision: Option<u64>,
     is_failing: bool,
+    /// The error with which saves started failing, until it is taken. Those after it are not kept.
+    failure: Option<io::Error>,
 }
 
 impl Saver {
     pub fn new(storage: Box<dyn Storage>) -> Self {
-        let zero = Duration::ZERO;
         Self {
             storage,
-            now: zero,
+            now: Duration::ZERO,
             requested: 0,
             begun: 0,
             ended: 0,
             worked: 0,
-            begun_at: zero,
-            next_routine: zero,
+            begun_at: Duration::ZERO,
+            next_routine: Duration::ZERO,
             revision: None,
-
             is_failing: false,
+            failure: None,
         }
     }
 
     pub fn advance(&mut self, dt: Duration) {
-        self.now += dt;
+        self.now = self.now.saturating_add(dt);
     }
 
+    /// Names the next save, and makes it begin as soon as it can.
     pub fn request(&mut self) -> SaveMark {
         self.requested = self.begun + 1;
         SaveMark(self.requested)
@@ -70,44 +72,62 @@ impl Saver {
         (mark.0 <= self.ended || self.is_hung()).then_some(mark.0 <= self.worked)
     }
 
-    fn is_hung(&self) -> bool {
-        self.ended < self.begun && self.now >= self.begun_at + PATIENCE
+    fn is_saving(&self) -> bool {
+        self.ended < self.begun
     }
 
-    /// Gives the error with which saves start failing, and not the ones after it.
-    pub fn poll(&mut self) -> Option<io::Error> {
-        let error = match (self.ended < self.begun).then(|| self.storage.poll_save())? {
+    fn is_hung(&self) -> bool {
+        self.is_saving() && self.now - self.begun_at >= HUNG_AFTER
+    }
+
+    pub fn poll(&mut self) {
+        if !self.is_saving() {
+            return;
+        }
+        match self.storage.poll_save() {
             Some(Ok(())) => {
-                (self.ended, self.worked) = (self.begun, self.begun);
+                self.ended = self.begun;
+                self.worked = self.begun;
                 if std::mem::take(&mut self.is_failing) {
                     tracing::info!("the seats are being saved again");
                 }
-                return None;
             }
             Some(Err(error)) => {
-                (self.ended, self.revision) = (self.begun, None);
-                error
+                self.ended = self.begun;
+                self.revision = None;
+                self.fail(error);
             }
-            None if self.is_hung() => io::Error::new(
-                io::ErrorKind::TimedOut,
-                "the save has not finished after 5 s",
-            ),
-            None => return None,
-        };
-        (!std::mem::replace(&mut self.is_failing, true)).then_some(error)
+            None if self.is_hung() => self.time_out(HUNG_AFTER),
+            None => {}
+        }
     }
 
-    pub fn is_due(&mut self, revision: u64) -> bool {
-        if self.ended < self.begun || (self.requested <= self.begun && self.now < self.next_routine)
-        {
-            return false;
+    /// Somebody has stopped waiting for a save after this long.
+    pub fn time_out(&mut self, waited: Duration) {
+        let message = format!("the save has not finished after {} s", waited.as_secs());
+        self.fail(io::Error::new(io::ErrorKind::TimedOut, message));
+    }
+
+    fn fail(&mut self, error: io::Error) {
+        if !std::mem::replace(&mut self.is_failing, true) {
+            self.failure = Some(error);
         }
-        self.next_routine = self.now + INTERVAL;
-        self.requested > self.begun || self.revision != Some(revision)
+    }
+
+    pub fn take_failure(&mut self) -> Option<io::Error> {
+        self.failure.take()
+    }
+
+    pub fn is_due(&self, revision: u64) -> bool {
+        let is_routine = self.now >= self.next_routine && self.revision != Some(revision);
+        !self.is_saving() && (self.requested > self.begun || is_routine)
     }
 
     pub fn begin(&mut self, revision: u64, bytes: Vec<u8>) {
-        (self.begun, self.begun_at, self.revision) = (self.begun + 1, self.now, Some(revision));
+        self.begun += 1;
+        self.begun_at = self.now;
+        self.next_routine = self.now.saturating_add(INTERVAL);
+        self.revision = Some(revision);
         self.storage.begin_save(bytes);
     }
 }

@@ -1,41 +1,58 @@
 //! What waits for the disk, and the clean stop.
 
 use std::io;
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use muster_shared::udp::datagram::ConnectionId;
 use muster_shared::{Event, PeerId};
 
-use super::ledger::Stub;
 use super::saver::Saver;
 use super::{Host, SaveMark};
+use crate::saved::Contents;
 
+/// How long one join waits for the disk in all. After that its save counts as failed, and it goes on.
+pub(super) const JOIN_SAVE_TIME: Duration = Duration::from_secs(2);
 /// Saves that a stop makes before it gives up on a game that goes on changing the match.
 const LAST_SAVES: u32 = 4;
 
-/// What is held back until a save has finished.
-#[derive(Debug)]
+/// A step of a join that is held back until a save has finished.
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Waiting {
-    Challenge(SocketAddr, Stub),
+    Challenge(ConnectionId),
     Welcome(PeerId),
-    /// The revision that it is to follow, and how many saves have been made for it.
-    Farewell(u64, u32),
+}
+
+#[derive(Debug)]
+pub(super) struct Waiter {
+    mark: SaveMark,
+    deadline: Duration,
+    waiting: Waiting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
     Running,
     /// Nothing more is taken in, so that the last save has everything.
-    LastSave,
-    /// With whether the last save worked.
-    Parting(bool),
+    LastSave {
+        mark: SaveMark,
+        revision: u64,
+        saves_so_far: u32,
+    },
+    /// The clients are being told.
+    Parting {
+        is_saved: bool,
+    },
 }
 
 impl Host {
-    /// The match and the spent tickets as bytes, which [`Storage::load`](super::Storage::load)
-    /// can give to a later host.
+    /// The match, the seats' secrets and the spent tickets as bytes, which
+    /// [`Storage::load`](super::Storage::load) can give to a later host. Keep them secret.
     pub fn save(&self) -> Vec<u8> {
-        self.authority().save_with(&self.ledger.to_bytes())
+        Contents {
+            game: self.authority().to_saved(),
+            host_part: self.saved.encode().into(),
+        }
+        .seal()
     }
 
     /// Asks for everything so far to be saved at once, as before confirming a ban to an operator.
@@ -52,71 +69,113 @@ impl Host {
             .map_or(Some(true), |saver| saver.outcome(mark))
     }
 
-    pub(super) fn after_save(&mut self, waiting: Waiting) {
-        let mark = self.request_save();
-        self.waiting.push_back((mark, waiting));
+    pub(super) fn wait_for_save(&mut self, mark: SaveMark, time_left: Duration, waiting: Waiting) {
+        let deadline = self.replicator.now() + time_left;
+        self.waiters.push(Waiter {
+            mark,
+            deadline,
+            waiting,
+        });
     }
 
     pub(super) fn drive_saves(&mut self) {
-        for peer in self.replicator.take_unsaved() {
-            self.after_save(Waiting::Welcome(peer));
+        if let Some(saver) = &mut self.saver {
+            saver.poll();
         }
-        if let Some(mut saver) = self.saver.take() {
-            if let Some(error) = saver.poll() {
-                tracing::error!(%error, "the seats could not be saved");
-                self.authority_mut().announce(Event::SaveFailed {
-                    message: error.to_string(),
-                });
-            }
-            let revision = self.revision();
-            if !matches!(self.phase, Phase::Parting(_)) && saver.is_due(revision) {
-                saver.begin(revision, self.save());
-            }
-            self.saver = Some(saver);
+        self.release_waiters();
+        self.drive_stop();
+        self.begin_save_if_due();
+        if let Some(error) = self.saver.as_mut().and_then(Saver::take_failure) {
+            tracing::error!(%error, "the seats could not be saved");
+            self.authority_mut().announce(Event::SaveFailed {
+                message: error.to_string(),
+            });
         }
-        while let Some(worked) = self
-            .waiting
-            .front()
-            .and_then(|(mark, _)| self.save_outcome(*mark))
-            && let Some((_, waiting)) = self.waiting.pop_front()
-        {
-            match waiting {
-                Waiting::Challenge(addr, stub) => self.release_challenge(addr, stub),
+    }
+
+    fn begin_save_if_due(&mut self) {
+        let revision = self.revision();
+        let is_due = self
+            .saver
+            .as_ref()
+            .is_some_and(|saver| saver.is_due(revision));
+        if is_due && !matches!(self.phase, Phase::Parting { .. }) {
+            let bytes = self.save();
+            if let Some(saver) = &mut self.saver {
+                saver.begin(revision, bytes);
+            }
+        }
+    }
+
+    fn release_waiters(&mut self) {
+        let now = self.replicator.now();
+        for waiter in std::mem::take(&mut self.waiters) {
+            let time_left = waiter.deadline.saturating_sub(now);
+            if let Some(saver) = &mut self.saver
+                && saver.outcome(waiter.mark).is_none()
+            {
+                if !time_left.is_zero() {
+                    self.waiters.push(waiter);
+                    continue;
+                }
+                saver.time_out(JOIN_SAVE_TIME);
+            }
+            match waiter.waiting {
+                Waiting::Challenge(id) => self.release_challenge(id, time_left),
                 Waiting::Welcome(peer) => self.replicator.welcome(peer),
-                Waiting::Farewell(revision, saves)
-                    if worked && revision != self.revision() && saves < LAST_SAVES =>
-                {
-                    self.after_save(Waiting::Farewell(self.revision(), saves + 1));
-                }
-                Waiting::Farewell(..) => {
-                    let holds_seats = self.authority().settings().roster.reconnect_window_sec > 0.0;
-                    self.replicator
-                        .shut_down(worked && holds_seats && self.saver.is_some());
-                    self.phase = Phase::Parting(worked);
-                }
             }
         }
     }
 
     fn revision(&self) -> u64 {
-        self.authority().revision() + self.ledger.revision
+        self.authority().revision() + self.saved.revision()
     }
 
-    /// Begins a clean stop: the seats are saved, and every client is told. Stop changing the match, and
-    /// keep calling [`Self::update`] until [`Self::is_stopped`].
+    /// Begins a clean stop: the seats are saved, the game's reliable messages are delivered, and every
+    /// client is told. Stop changing the match, and keep calling [`Self::update`] until
+    /// [`Self::is_stopped`].
     pub fn shut_down(&mut self) {
         if self.phase == Phase::Running {
-            self.phase = Phase::LastSave;
-            self.after_save(Waiting::Farewell(self.revision(), 1));
+            self.request_last_save(1);
         }
+    }
+
+    fn request_last_save(&mut self, saves_so_far: u32) {
+        self.note_ended_seats();
+        self.phase = Phase::LastSave {
+            mark: self.request_save(),
+            revision: self.revision(),
+            saves_so_far,
+        };
+    }
+
+    fn drive_stop(&mut self) {
+        let Phase::LastSave {
+            mark,
+            revision,
+            saves_so_far,
+        } = self.phase
+        else {
+            return;
+        };
+        let Some(is_saved) = self.save_outcome(mark) else {
+            return;
+        };
+        if is_saved && revision != self.revision() && saves_so_far < LAST_SAVES {
+            return self.request_last_save(saves_so_far + 1);
+        }
+        let holds_seats = self.authority().settings().roster.reconnect_window_sec > 0.0;
+        self.replicator
+            .shut_down(is_saved && holds_seats && self.saver.is_some());
+        self.phase = Phase::Parting { is_saved };
     }
 
     /// Whether a clean stop has finished.
     pub fn is_stopped(&self) -> bool {
-        matches!(self.phase, Phase::Parting(_)) && self.replicator.is_idle()
+        matches!(self.phase, Phase::Parting { .. }) && self.replicator.is_idle()
     }
 
-    /// Stops cleanly, blocking for the last save and for up to two seconds of telling the clients. It
+    /// Stops cleanly, blocking for the last save and for up to four seconds of telling the clients. It
     /// fails if that save did.
     pub fn stop(mut self) -> io::Result<()> {
         self.shut_down();
@@ -124,14 +183,14 @@ impl Host {
         while !self.is_stopped() {
             std::thread::sleep(Duration::from_millis(5));
             let now = Instant::now();
-            self.update(now - std::mem::replace(&mut last, now));
+            self.update(now - last);
+            last = now;
         }
-        if self.phase == Phase::Parting(true) {
-            Ok(())
-        } else {
-            Err(io::Error::other(
+        if self.phase != (Phase::Parting { is_saved: true }) {
+            return Err(io::Error::other(
                 "the seats could not be saved before stopping",
-            ))
+            ));
         }
+        Ok(())
     }
 }

@@ -2,97 +2,209 @@
 //!
 //! One `NetcodeServer` cannot grow, costs 2.5 KiB a slot whether used or not, and walks its slots for
 //! every packet. Several small ones suit a lobby and a thousand players alike. The host finds
-//! duplicate addresses, ids and tickets itself, so nothing relies on one server seeing them all.
+//! duplicate connections and tickets itself, so nothing relies on one server seeing them all.
+//!
+//! Their clocks stand at zero, so they never find a ticket expired or a client silent. The host judges
+//! both, by clocks that can be put right.
 
-use std::net::SocketAddr;
-use std::ops::{Index, IndexMut};
+use std::net::{Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use muster_shared::udp::datagram::{self, ConnectionId};
 use muster_shared::udp::ticket::PROTOCOL_ID;
-use renetcode::{NetcodeServer, ServerAuthentication, ServerConfig};
+use renetcode::{
+    NETCODE_USER_DATA_BYTES, NetcodeServer, ServerAuthentication, ServerConfig, ServerResult,
+};
 
-use crate::PrivateKey;
+use crate::Issuer;
 
 const SLOTS: usize = 64;
 
-pub(super) struct Shard {
-    pub netcode: NetcodeServer,
-    /// Connections and handshakes. A handshake has its slot already, so netcode never denies one.
-    pub load: usize,
-}
-
-impl Shard {
-    /// Forgets a handshake. netcode keeps one until its ticket expires, unless it has to deny it.
-    pub fn abandon(&mut self, addr: SocketAddr, request: &mut [u8]) {
-        self.netcode.set_max_clients(0);
-        self.netcode.process_packet(addr, request);
-        self.netcode.set_max_clients(SLOTS);
-        self.load -= 1;
-    }
+struct Shard {
+    netcode: NetcodeServer,
+    /// One for each connection and handshake. A handshake has its slot already, so netcode never
+    /// denies one.
+    lanes: Vec<u16>,
 }
 
 pub(super) struct Shards {
     shards: Vec<Shard>,
-    key: PrivateKey,
-    public_addr: SocketAddr,
-    /// Unix time, which never goes back here: that would make expired tickets good again.
-    clock: Duration,
+    issuer: Issuer,
+}
+
+/// A handshake that netcode has challenged.
+pub(super) struct Challenged {
+    id: ConnectionId,
+    shard: usize,
+    request: Vec<u8>,
+    /// Repeated as it is, so that a ticket's keys only ever see one challenge.
+    pub challenge: Vec<u8>,
+}
+
+/// A connection that netcode has accepted.
+#[derive(Clone, Copy)]
+pub(super) struct Sealer {
+    id: ConnectionId,
+    shard: usize,
+    client_id: u64,
+    /// netcode sends the challenge under the connection's key and counts the connection's packets
+    /// separately, so the packet with this number would repeat a nonce. It is never sent.
+    challenge_sequence: u64,
+}
+
+pub(super) struct Accepted {
+    pub sealer: Sealer,
+    pub client_id: u64,
+    pub user_data: Box<[u8; NETCODE_USER_DATA_BYTES]>,
+    pub keep_alive: Vec<u8>,
+}
+
+pub(super) enum Unsealed<'a> {
+    Payload(&'a [u8]),
+    Goodbye,
+}
+
+/// netcode ties a connection to an address, so it is shown one that never changes.
+fn made_up_addr(id: ConnectionId) -> SocketAddr {
+    (Ipv6Addr::from_bits(id.0.into()), 0).into()
 }
 
 impl Shards {
-    pub fn new(key: PrivateKey, public_addr: SocketAddr, clock: Duration) -> Self {
+    pub fn new(issuer: Issuer) -> Self {
         Self {
             shards: Vec::new(),
-            key,
-            public_addr,
-            clock,
+            issuer,
         }
     }
 
-    /// Gives the time in seconds.
-    pub fn set_clock(&mut self, unix_time: Duration) -> u64 {
-        if unix_time.as_secs() > self.clock.as_secs() {
-            self.shards
-                .iter_mut()
-                .for_each(|shard| shard.netcode.update(unix_time - self.clock));
-            self.clock = unix_time;
+    /// `None` if the ticket is not for this host.
+    pub fn challenge(&mut self, id: ConnectionId, request: &mut [u8]) -> Option<Challenged> {
+        let index = self.with_room_for(id);
+        let shard = &mut self.shards[index];
+        loop {
+            let ServerResult::PacketToSend { payload, .. } =
+                shard.netcode.process_packet(made_up_addr(id), request)
+            else {
+                return None;
+            };
+            // A connection's first packet is number 0 and must be sent, so its challenge must not be.
+            if datagram::sequence(payload) != 0 {
+                shard.lanes.push(id.lane());
+                return Some(Challenged {
+                    id,
+                    shard: index,
+                    request: request.to_vec(),
+                    challenge: payload.to_vec(),
+                });
+            }
         }
-        self.clock.as_secs()
     }
 
-    /// A shard with a free slot. `except` are those that already know the address.
-    pub fn with_room(&mut self, except: [Option<usize>; 2]) -> usize {
-        let fits =
-            |index: &usize| self.shards[*index].load < SLOTS && !except.contains(&Some(*index));
-        (0..self.shards.len()).find(fits).unwrap_or_else(|| {
-            let netcode = NetcodeServer::new(ServerConfig {
-                current_time: self.clock,
-                max_clients: SLOTS,
-                protocol_id: PROTOCOL_ID,
-                public_addresses: vec![self.public_addr],
-                authentication: ServerAuthentication::Secure {
-                    private_key: self.key.0,
-                },
-            });
-            self.shards.push(Shard { netcode, load: 0 });
-            self.shards.len() - 1
+    /// `None` if the response is not the handshake's own.
+    pub fn accept(&mut self, handshake: &Challenged, response: &mut [u8]) -> Option<Accepted> {
+        let Challenged { id, shard, .. } = *handshake;
+        let result = self.shards[shard]
+            .netcode
+            .process_packet(made_up_addr(id), response);
+        let ServerResult::ClientConnected {
+            client_id,
+            user_data,
+            payload,
+            ..
+        } = result
+        else {
+            return None;
+        };
+        let challenge_sequence = datagram::sequence(&handshake.challenge);
+        Some(Accepted {
+            sealer: Sealer {
+                id,
+                shard,
+                client_id,
+                challenge_sequence,
+            },
+            client_id,
+            user_data,
+            keep_alive: payload.to_vec(),
         })
     }
 
+    /// netcode keeps a handshake until its ticket expires, unless it has to deny it. The denial is
+    /// not sent.
+    pub fn abandon(&mut self, mut handshake: Challenged) {
+        let shard = &mut self.shards[handshake.shard];
+        shard.netcode.set_max_clients(0);
+        shard
+            .netcode
+            .process_packet(made_up_addr(handshake.id), &mut handshake.request);
+        shard.netcode.set_max_clients(SLOTS);
+        shard.free(handshake.id);
+    }
+
+    /// `None` if the datagram is not the connection's own.
+    pub fn unseal<'a>(&mut self, sealer: Sealer, datagram: &'a mut [u8]) -> Option<Unsealed<'a>> {
+        match self.shards[sealer.shard]
+            .netcode
+            .process_packet(made_up_addr(sealer.id), datagram)
+        {
+            ServerResult::Payload { payload, .. } => Some(Unsealed::Payload(payload)),
+            ServerResult::ClientDisconnected { .. } => Some(Unsealed::Goodbye),
+            _ => None,
+        }
+    }
+
+    pub fn seal(&mut self, sealer: Sealer, payload: &[u8], send: impl FnOnce(&[u8])) {
+        let netcode = &mut self.shards[sealer.shard].netcode;
+        while let Ok((_, sealed)) = netcode.generate_payload_packet(sealer.client_id, payload) {
+            if datagram::sequence(sealed) != sealer.challenge_sequence {
+                return send(sealed);
+            }
+        }
+    }
+
+    /// Frees a connection's slot, and gives the datagram that would tell its client.
+    pub fn disconnect(&mut self, sealer: Sealer) -> Option<&[u8]> {
+        let shard = &mut self.shards[sealer.shard];
+        shard.free(sealer.id);
+        match shard.netcode.disconnect(sealer.client_id) {
+            ServerResult::ClientDisconnected {
+                payload: Some(goodbye),
+                ..
+            } if datagram::sequence(goodbye) != sealer.challenge_sequence => Some(goodbye),
+            _ => None,
+        }
+    }
+
     pub fn drop_unused(&mut self) {
-        while self.shards.len() > 1 && self.shards.pop_if(|shard| shard.load == 0).is_some() {}
+        while self.shards.len() > 1 && self.shards.pop_if(|shard| shard.lanes.is_empty()).is_some()
+        {
+        }
+    }
+
+    fn with_room_for(&mut self, id: ConnectionId) -> usize {
+        let fits = |shard: &Shard| shard.lanes.len() < SLOTS && !shard.lanes.contains(&id.lane());
+        if let Some(index) = self.shards.iter().position(fits) {
+            return index;
+        }
+        let netcode = NetcodeServer::new(ServerConfig {
+            current_time: Duration::ZERO,
+            max_clients: SLOTS,
+            protocol_id: PROTOCOL_ID,
+            public_addresses: self.issuer.server_addrs().to_vec(),
+            authentication: ServerAuthentication::Secure {
+                private_key: self.issuer.key().0,
+            },
+        });
+        self.shards.push(Shard {
+            netcode,
+            lanes: Vec::new(),
+        });
+        self.shards.len() - 1
     }
 }
 
-impl Index<usize> for Shards {
-    type Output = Shard;
-    fn index(&self, index: usize) -> &Shard {
-        &self.shards[index]
-    }
-}
-
-impl IndexMut<usize> for Shards {
-    fn index_mut(&mut self, index: usize) -> &mut Shard {
-        &mut self.shards[index]
+impl Shard {
+    fn free(&mut self, id: ConnectionId) {
+        self.lanes.retain(|lane| *lane != id.lane());
     }
 }

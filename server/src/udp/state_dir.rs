@@ -24,7 +24,8 @@ pub struct StateDir(PathBuf);
 impl StateDir {
     /// Opens the directory, and makes it if it is not there.
     pub fn open(path: impl Into<PathBuf>) -> io::Result<Self> {
-        let (path, mut builder) = (path.into(), fs::DirBuilder::new());
+        let path = path.into();
+        let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder
@@ -36,7 +37,7 @@ impl StateDir {
 
     /// The private key, which is made on first use.
     pub fn private_key(&self) -> io::Result<PrivateKey> {
-        if let Some(key) = self.read_line(KEY_FILE)? {
+        if let Some(key) = self.read(KEY_FILE, str::parse)? {
             return Ok(key);
         }
         let key = PrivateKey::generate();
@@ -46,19 +47,20 @@ impl StateDir {
         ) {
             // Another process was quicker, and its key stands.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                self.read_line(KEY_FILE)?.ok_or(error)
+                self.read(KEY_FILE, str::parse)?.ok_or(error)
             }
             written => written.map(|()| key),
         }
     }
 
-    /// The public address of the last server that ran here.
-    pub fn recorded_addr(&self) -> io::Result<Option<SocketAddr>> {
-        self.read_line(ADDRESS_FILE)
+    /// The public addresses of the last server that ran here, if one has.
+    pub fn recorded_addrs(&self) -> io::Result<Vec<SocketAddr>> {
+        let parse = |text: &str| text.split_whitespace().map(str::parse).collect();
+        Ok(self.read(ADDRESS_FILE, parse)?.unwrap_or_default())
     }
 
-    /// Fails if there are saved seats and no key: under a new one, they would be held for clients who
-    /// can no longer prove them.
+    /// Fails if there are saved seats and no key: under a new one, the backend's tickets would no
+    /// longer work.
     pub fn check_key_is_there(&self) -> io::Result<()> {
         let path = self.0.join(KEY_FILE);
         if self.seats_path().exists() && !path.exists() {
@@ -72,24 +74,31 @@ impl StateDir {
         Ok(())
     }
 
-    pub(crate) fn record_addr(&self, addr: SocketAddr) -> io::Result<()> {
-        files::write(&self.0.join(ADDRESS_FILE), format!("{addr}\n").as_bytes())
+    pub(crate) fn record_addrs(&self, addrs: &[SocketAddr]) -> io::Result<()> {
+        let lines: String = addrs.iter().map(|addr| format!("{addr}\n")).collect();
+        files::write(&self.0.join(ADDRESS_FILE), lines.as_bytes())
     }
 
     pub(crate) fn seats_path(&self) -> PathBuf {
         self.0.join(SEATS_FILE)
     }
 
-    fn read_line<T: std::str::FromStr<Err: ToString>>(&self, name: &str) -> io::Result<Option<T>> {
+    fn read<T, E: ToString>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> io::Result<Option<T>> {
         let path = self.0.join(name);
-        let parsed =
-            files::read(&path)?.map(|bytes| String::from_utf8_lossy(&bytes).trim().parse::<T>());
-        parsed.transpose().map_err(|error| {
-            files::at(
+        let Some(bytes) = files::read(&path)? else {
+            return Ok(None);
+        };
+        match parse(&String::from_utf8_lossy(&bytes)) {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => Err(files::at(
                 &path,
                 io::Error::new(io::ErrorKind::InvalidData, error.to_string()),
-            )
-        })
+            )),
+        }
     }
 
     /// Takes the directory for one server, and starts the thread that writes its saves.
@@ -108,16 +117,14 @@ impl StateDir {
         })?;
         remove_unfinished(&self.0);
 
-        let ((saves, to_write), (written, results)) = (
-            crossbeam_channel::bounded::<Vec<u8>>(1),
-            crossbeam_channel::bounded(1),
-        );
+        let (saves, to_write) = crossbeam_channel::bounded::<Vec<u8>>(1);
+        let (written, results) = crossbeam_channel::bounded(1);
         let seats = self.seats_path();
         let write = move || {
-            to_write
-                .iter()
-                .try_for_each(|bytes| written.send(files::write(&seats, &bytes)))
-                .unwrap_or(())
+            for bytes in to_write {
+                // Nobody may be left to hear how it went.
+                let _ = written.send(files::write(&seats, &bytes));
+            }
         };
         thread::Builder::new()
             .name("muster-save".into())
@@ -164,7 +171,9 @@ impl Storage for DiskStorage {
 
     fn begin_save(&mut self, bytes: Vec<u8>) {
         // A writer that has gone never reports, which the host takes for a failed save.
-        let _ = self.saves.as_ref().map(|saves| saves.send(bytes));
+        if let Some(saves) = &self.saves {
+            let _ = saves.send(bytes);
+        }
     }
 
     fn poll_save(&mut self) -> Option<io::Result<()>> {

@@ -80,6 +80,18 @@ static COMMANDS: &[Definition] = &[
         form: Form::request(Request::Stop),
     },
     Definition {
+        name: "pause",
+        help: "Announce that this client is about to load",
+        form: Form::Json(
+            Argument {
+                field: "seconds",
+                placeholder: "SECONDS",
+                help: "How long it may be silent",
+            },
+            pause,
+        ),
+    },
+    Definition {
         name: "leave",
         help: "Give up the seat",
         form: Form::request(Request::Leave),
@@ -90,6 +102,10 @@ static COMMANDS: &[Definition] = &[
         form: Form::Bare(ClientCommand::Quit),
     },
 ];
+
+fn pause(time: &Json) -> Result<Request, Refusal> {
+    crate::seconds(time.as_f64().unwrap_or(f64::NAN)).map(Request::Pause)
+}
 
 /// A client's command, which the server's `request` takes too.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::error::ErrorKind;
 use clap::{Command, Subcommand};
@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 
 use super::text_file::decoded;
 use super::{Failure, Reply};
-use muster_shared::limits;
+use muster_shared::{Refusal, limits};
 
 /// A line, or why it could not be read.
 pub type Line = Result<String, Failure>;
@@ -121,6 +121,12 @@ fn help_or_failure(error: &clap::Error) -> Reply {
     let cause = paragraphs.next().unwrap_or_default();
     let one_line = cause.split_whitespace().collect::<Vec<_>>().join(" ");
     Err(Failure::bad_command(format!("{one_line} (try `help`)")))
+}
+
+/// A command's `seconds`.
+pub fn seconds(seconds: f64) -> Result<Duration, Refusal> {
+    Duration::try_from_secs_f64(seconds)
+        .map_err(|_| Refusal::invalid("`seconds` is a number, 0 or more"))
 }
 
 /// A typed word as a value: `3` is a number, `null` is null, and `medic` is text.

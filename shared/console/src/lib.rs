@@ -10,7 +10,7 @@ mod text;
 mod text_file;
 
 pub use self::client_command::ClientCommand;
-pub use self::input::{Input, Line, json_or_text, parse};
+pub use self::input::{Input, Line, json_or_text, parse, seconds};
 pub use self::json::{Failure, Reply, describe, event, pose, reply};
 pub use self::output::Output;
 pub use self::process::{start_logging, stop_signal};

@@ -121,7 +121,12 @@ pub enum Event {
         /// Where, or `None` if the game is to choose.
         pose: Option<Pose>,
     },
-    /// Server: the seats could not be saved. The match goes on, and so do the attempts.
+    /// Server: the socket has stopped working. The host tries to open it again once a second.
+    SocketFailed {
+        /// What the system said.
+        message: String,
+    },
+    /// The server's seats, or a client's way back to its own, could not be saved. The match goes on.
     SaveFailed {
         /// What the storage said.
         message: String,
@@ -131,7 +136,7 @@ pub enum Event {
     Synced,
     /// Client: other players started or stopped watching this one.
     WatchersChanged,
-    /// Client: the connection is lost and the seat may still be held. The mirror stays readable.
+    /// Client: the server is silent or the connection is lost, and the seat may still be held. The mirror stays readable.
     Reconnecting {
         /// How it was lost.
         reason: Refusal,

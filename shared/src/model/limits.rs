@@ -32,6 +32,12 @@ pub const UPDATE_BYTES: usize = ROSTER_BYTES + 1024 * 1024;
 pub const CHANGES_PER_TICK: usize = 65_536;
 /// Bytes in a game's own request.
 pub const ASK_BYTES: usize = 8 * 1024;
+/// Levels of nesting in a game's own request.
+pub const ASK_DEPTH: usize = 32;
+/// Bytes in the guests' password.
+pub const PASSWORD_BYTES: usize = 256;
+/// Addresses of one host.
+pub const HOST_ADDRS: usize = 8;
 /// Requests a second from one client, which may also save up two seconds' worth.
 pub const REQUESTS_PER_SECOND: u32 = 100;
 /// Requests from one player that may wait for an answer.

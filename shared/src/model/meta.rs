@@ -64,8 +64,11 @@ value_from! {
     Bytes: &[u8], Vec<u8>;
 }
 
-/// Who is sent a metadata field. Each audience includes the ones below it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Who is sent a metadata field. Each audience includes the ones below it, and the more private of two
+/// is the greater.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Audience {
     /// Every client.

@@ -64,7 +64,7 @@ pub enum Refusal {
     /// No request with that id waits for an answer.
     #[error("No such request is waiting for an answer.")]
     UnknownRequest,
-    /// The seat that a resume ticket names is gone.
+    /// The seat that a client came back for is gone.
     #[error("Your seat is no longer held.")]
     SeatExpired,
     /// The player was kicked.
@@ -106,10 +106,20 @@ pub enum Refusal {
     /// The ticket has been used before.
     #[error("That ticket has already been used.")]
     TicketSpent,
-    /// The server could not read the ticket.
-    #[error(
-        "The server does not accept that ticket: it has expired, or is for another key or address."
-    )]
+    /// The ticket's time has run out, by the server's clock.
+    #[error("That ticket has expired, or the server's clock is ahead.")]
+    TicketExpired,
+    /// The ticket has the right key, but what it says cannot be used.
+    #[error("That ticket was not minted correctly: {problem}.")]
+    TicketUnreadable {
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A guest did not give `net.guest_password`.
+    #[error("That is not this server's password.")]
+    WrongPassword,
+    /// The server could not decrypt the ticket, or is not named in it.
+    #[error("The server does not accept that ticket: it is for another key or address.")]
     TicketInvalid,
     /// `net.guests` is off.
     #[error("This server does not admit guests.")]
@@ -262,7 +272,10 @@ impl Refusal {
             Self::Disconnected => "disconnected",
             Self::Unreachable => "unreachable",
             Self::TicketSpent => "ticket_spent",
-            Self::TicketInvalid => "ticket_invalid",
+            Self::TicketInvalid | Self::TicketExpired | Self::TicketUnreadable { .. } => {
+                "ticket_invalid"
+            }
+            Self::WrongPassword => "wrong_password",
             Self::NoGuests => "no_guests",
             Self::Malformed { .. } => "malformed",
             Self::OverLimit { .. } => "over_limit",

@@ -1,6 +1,8 @@
 //! What a client can ask of the server.
 
-use serde::de::DeserializeOwned;
+use std::time::Duration;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::{Key, Refusal, TeamId, limits};
@@ -28,6 +30,9 @@ pub enum Request {
     Previous,
     /// Watch nobody.
     Stop,
+    /// This client is about to load, and may be silent for this long. The server grants up to
+    /// `net.max_pause_sec`, less what recent pauses have used.
+    Pause(Duration),
 }
 
 impl Request {
@@ -36,7 +41,7 @@ impl Request {
         let mut bytes = Vec::new();
         ciborium::into_writer(value, &mut bytes).map_err(Refusal::invalid)?;
         let ask = Ask(bytes);
-        ask.check_size()?;
+        ask.check()?;
         Ok(Self::Ask(ask))
     }
 
@@ -58,21 +63,37 @@ impl Request {
 /// A game's own request. It travels as CBOR, which describes itself, so that every serde type works
 /// and a server in another language can read it as JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ask(pub(crate) Vec<u8>);
+pub struct Ask(#[serde(with = "serde_bytes")] pub(crate) Vec<u8>);
 
 impl Ask {
     /// The value that the client sent. A client can send anything, so this can fail.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        use ciborium::de::Error;
-        ciborium::from_reader(self.0.as_slice()).map_err(|error| match error {
-            Error::Semantic(_, problem) => Refusal::invalid(problem),
-            Error::RecursionLimitExceeded => Refusal::invalid("the request is nested too deeply"),
-            Error::Io(_) | Error::Syntax(_) => Refusal::invalid("the request is not CBOR"),
-        })
+        use ciborium::de::{Error, from_reader_with_recursion_limit};
+
+        let not_cbor = || Refusal::invalid("the request is not one CBOR value");
+        let mut bytes = self.0.as_slice();
+        let value =
+            from_reader_with_recursion_limit(&mut bytes, limits::ASK_DEPTH).map_err(|error| {
+                match error {
+                    Error::Semantic(_, problem) => Refusal::invalid(problem),
+                    Error::RecursionLimitExceeded => Refusal::OverLimit {
+                        what: "levels in a request".into(),
+                        limit: limits::ASK_DEPTH as u64,
+                    },
+                    Error::Io(_) | Error::Syntax(_) => not_cbor(),
+                }
+            })?;
+        if bytes.is_empty() {
+            Ok(value)
+        } else {
+            Err(not_cbor())
+        }
     }
 
-    /// Refuses a request over [`limits::ASK_BYTES`].
-    pub fn check_size(&self) -> Result<(), Refusal> {
-        limits::check("bytes in a request", self.0.len(), limits::ASK_BYTES)
+    /// Refuses a request that is too long, too deep or not CBOR. The game is never shown such a one.
+    pub fn check(&self) -> Result<(), Refusal> {
+        limits::check("bytes in a request", self.0.len(), limits::ASK_BYTES)?;
+        self.decode::<IgnoredAny>()?;
+        Ok(())
     }
 }

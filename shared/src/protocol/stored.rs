@@ -37,6 +37,14 @@ pub struct Format {
     pub version: u32,
 }
 
+/// What was inside an envelope.
+pub struct Opened<'a> {
+    /// The format's version, or an earlier one.
+    pub version: u32,
+    /// The body, as that version lays it out.
+    pub body: &'a [u8],
+}
+
 impl Format {
     /// Wraps a body.
     pub fn seal(&self, body: &[u8]) -> Vec<u8> {
@@ -46,7 +54,7 @@ impl Format {
     }
 
     /// Unwraps a body.
-    pub fn open<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], StoredError> {
+    pub fn open<'a>(&self, bytes: &'a [u8]) -> Result<Opened<'a>, StoredError> {
         let rest = bytes.strip_prefix(self.magic).ok_or(StoredError::Foreign)?;
         let (version, rest) = rest.split_first_chunk().ok_or(StoredError::Damaged)?;
         let (body, checksum) = rest.split_last_chunk().ok_or(StoredError::Damaged)?;
@@ -58,7 +66,7 @@ impl Format {
                 found,
                 known: self.version,
             }),
-            _ => Ok(body),
+            version => Ok(Opened { version, body }),
         }
     }
 }

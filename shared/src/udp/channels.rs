@@ -1,12 +1,17 @@
 //! renet's channels: the game's inside Muster's connection, or Muster's inside the game's.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use renet::{Bytes, ChannelConfig, ConnectionConfig, RenetClient, SendType};
 use thiserror::Error;
 
+use super::payload::Packet;
 use super::renet_guard::{RenetGuard, is_ack, is_reliable};
 use crate::protocol::wire::Malformed;
+
+/// Packets that may wait for a fence, or at one. More are dropped, and renet sends them again.
+const WAITING_PACKETS: usize = 128;
 
 /// Why a channel cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
@@ -21,6 +26,9 @@ pub enum ChannelError {
     /// The channel holds as much unsent or unacknowledged data as it may.
     #[error("channel {0} is full")]
     Full(u8),
+    /// No side has the id that a message was addressed to.
+    #[error("there is no such side")]
+    UnknownTeam,
     /// There is no connection to send on.
     #[error("there is no connection")]
     NotConnected,
@@ -50,9 +58,9 @@ impl MusterChannel {
             max_memory_usage_bytes: 256 * 1024,
             send_type: SendType::Unreliable,
         };
-        lists
-            .into_iter()
-            .for_each(|list| list.insert(0, channel.clone()));
+        for list in lists {
+            list.insert(0, channel.clone());
+        }
         Ok(Self(id))
     }
 }
@@ -72,6 +80,10 @@ pub struct GameChannels {
     /// Whether renet may have something to send.
     is_busy: bool,
     owes_ack: bool,
+    /// Reliable packets that have no fence yet.
+    unsent: VecDeque<Vec<u8>>,
+    /// Reliable packets that came before their fence was reached, with that fence.
+    early: VecDeque<(u64, Vec<u8>)>,
 }
 
 impl GameChannels {
@@ -100,6 +112,8 @@ impl GameChannels {
             guard: RenetGuard::default(),
             is_busy: false,
             owes_ack: false,
+            unsent: VecDeque::new(),
+            early: VecDeque::new(),
         }
     }
 
@@ -136,8 +150,62 @@ impl GameChannels {
         self.renet.update(dt);
     }
 
-    /// Takes in one of renet's packets.
-    pub fn process(&mut self, packet: &[u8]) -> Result<(), Malformed> {
+    /// Whether this end sends reliably on a channel.
+    pub fn is_reliable(config: &ChannelConfig) -> bool {
+        !matches!(config.send_type, SendType::Unreliable)
+    }
+
+    /// Whether a reliable message has not been acknowledged yet.
+    pub fn has_undelivered(&self) -> bool {
+        let is_in_use = |channel: &ChannelConfig| {
+            self.renet.channel_available_memory(channel.channel_id) < channel.max_memory_usage_bytes
+        };
+        let channels = self.config.client_channels_config.iter();
+        self.is_busy
+            && channels
+                .filter(|channel| Self::is_reliable(channel))
+                .any(is_in_use)
+    }
+
+    /// Every message that has come and has not been read, with its channel.
+    pub fn take_unread(&mut self) -> Vec<(u8, Bytes)> {
+        let channels = self.config.server_channels_config.iter();
+        let mut unread = Vec::new();
+        for channel in channels
+            .map(|channel| channel.channel_id)
+            .collect::<Vec<_>>()
+        {
+            while let Some(message) = self.receive(channel) {
+                unread.push((channel, message));
+            }
+        }
+        unread
+    }
+
+    /// Takes in one of renet's packets, unless it has a fence: then it waits for [`Self::release`].
+    pub fn take_in(&mut self, packet: &[u8], fence: u64) -> Result<(), Malformed> {
+        if fence == 0 {
+            return self.process(packet);
+        }
+        if self.early.len() < WAITING_PACKETS {
+            self.early.push_back((fence, packet.into()));
+        }
+        Ok(())
+    }
+
+    /// Takes in the packets whose fence the link has reached.
+    pub fn release(&mut self, position: u64) -> Result<(), Malformed> {
+        for (fence, packet) in std::mem::take(&mut self.early) {
+            if fence <= position {
+                self.process(&packet)?;
+            } else {
+                self.early.push_back((fence, packet));
+            }
+        }
+        Ok(())
+    }
+
+    fn process(&mut self, packet: &[u8]) -> Result<(), Malformed> {
         if let Some(safe) = self.guard.check(packet)? {
             self.renet.process_packet(&safe);
             self.is_busy = true;
@@ -146,21 +214,46 @@ impl GameChannels {
         self.health()
     }
 
-    /// The packets to send now. Left alone, renet would acknowledge acknowledgements for ever.
-    pub fn flush(&mut self) -> Result<Vec<Vec<u8>>, Malformed> {
+    /// Hands over the packets to send now. Reliable ones get the fence that `fence` gives, and wait
+    /// while it gives none.
+    pub fn flush(
+        &mut self,
+        fence: impl FnOnce() -> Option<u64>,
+        mut send: impl FnMut(Packet),
+    ) -> Result<(), Malformed> {
         if !self.is_busy {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let mut packets = self.renet.get_packets_to_send();
+        // Left alone, renet would acknowledge acknowledgements for ever.
         if !std::mem::take(&mut self.owes_ack) && packets.iter().all(|packet| is_ack(packet)) {
             packets.clear();
         }
-        self.is_busy = self.config.client_channels_config.iter().any(|channel| {
-            !matches!(channel.send_type, SendType::Unreliable)
-                && self.renet.channel_available_memory(channel.channel_id)
-                    < channel.max_memory_usage_bytes
-        });
-        self.health().map(|()| packets)
+        for bytes in packets {
+            if is_reliable(&bytes) {
+                self.unsent.push_back(bytes);
+            } else {
+                send(Packet::Game {
+                    bytes: &bytes,
+                    fence: 0,
+                });
+            }
+        }
+        if !self.unsent.is_empty() {
+            match fence() {
+                Some(fence) => {
+                    for bytes in self.unsent.drain(..) {
+                        send(Packet::Game {
+                            bytes: &bytes,
+                            fence,
+                        });
+                    }
+                }
+                None => self.unsent.truncate(WAITING_PACKETS),
+            }
+        }
+        self.is_busy = !self.unsent.is_empty() || self.has_undelivered();
+        self.health()
     }
 
     fn health(&self) -> Result<(), Malformed> {

@@ -63,13 +63,19 @@ impl Ticket {
         BASE64_STANDARD.encode(self.to_bytes())
     }
 
-    /// Where the server is.
+    /// Every address that it names. A client tries them all at once.
+    pub fn server_addrs(&self) -> impl Iterator<Item = SocketAddr> {
+        self.0.server_addresses.iter().flatten().copied()
+    }
+
+    /// The first address that it names.
     pub fn server_addr(&self) -> SocketAddr {
         self.0.server_addresses[0].expect("checked when the ticket was made")
     }
 
     /// The same ticket for a server that this client reaches at another address.
     pub fn via(mut self, server: SocketAddr) -> Self {
+        self.0.server_addresses.fill(None);
         self.0.server_addresses[0] = Some(server);
         self
     }

@@ -16,19 +16,19 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Client {
     pub connection: Connection,
     node: Node,
-    resume_tickets: MemoryStorage,
+    resume_store: MemoryStorage,
 }
 
 impl Client {
-    fn builder(node: &Node, resume_tickets: &MemoryStorage) -> ConnectionBuilder {
+    fn builder(node: &Node, resume_store: &MemoryStorage) -> ConnectionBuilder {
         Connection::builder()
             .network(Arc::new(node.clone()))
-            .resume_store(resume_tickets.clone())
+            .resume_store(resume_store.clone())
     }
 
-    /// Dies without a word to the server, and starts again with nothing but its resume tickets.
+    /// Dies without a word to the server, and starts again with nothing but its resume store.
     pub fn crash_and_restart(&mut self) {
-        let restarted = Self::builder(&self.node, &self.resume_tickets)
+        let restarted = Self::builder(&self.node, &self.resume_store)
             .connect()
             .expect("it has tickets");
         self.node.silently(|| self.connection = restarted);
@@ -67,15 +67,15 @@ impl Arena {
             host
         });
         let clients = script.rows().iter().map(|row| {
-            let (node, resume_tickets) = (net.node(), MemoryStorage::default());
+            let (node, resume_store) = (net.node(), MemoryStorage::default());
             let ticket = host.ticket(row.key.as_str()).expect("the key is valid");
-            let connection = Client::builder(&node, &resume_tickets)
+            let connection = Client::builder(&node, &resume_store)
                 .ticket(ticket)
                 .connect();
             Client {
                 connection: connection.expect("it has a ticket"),
                 node,
-                resume_tickets,
+                resume_store,
             }
         });
         let clients = clients.collect();

@@ -227,11 +227,7 @@ fn poses_go_at_the_set_rate_and_cost_nothing_while_nobody_watches() {
         )
     };
     assert_eq!(sent(true, false), sent(false, false));
-    assert_eq!(
-        sent(true, true).0,
-        201,
-        "twenty a second, and a heartbeat before the first"
-    );
+    assert_eq!(sent(true, true).0, 200, "twenty a second");
 }
 
 #[test]

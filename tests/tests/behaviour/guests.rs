@@ -1,18 +1,13 @@
 use std::net::{Ipv6Addr, UdpSocket};
 
 use muster_server::Refusal;
-use muster_shared::udp::guest::{Identity, Knock};
+use muster_shared::udp::noise::{Initiator, Secret};
 use muster_tests::{ClientId, Faults, Harness, RawClient};
 
 use crate::*;
 
 fn open(settings: &mut Settings) {
     settings.net.guests = true;
-}
-
-fn guest(game: &mut Harness, name: &str) -> ClientId {
-    let host = game.host().local_addr();
-    game.connect_with(|client| client.guest(host, name))
 }
 
 fn me(game: &mut Harness, client: ClientId) -> Record {
@@ -74,7 +69,7 @@ fn the_handshake_is_rate_limited_and_never_answered_with_more_than_it_sent() {
     let mut game = harness(open);
     let (mut knocker, knock) = (
         RawClient::new(&mut game, "unused"),
-        Knock::new(&Identity::generate(), &"名".repeat(2000)),
+        Initiator::guest(&Secret::generate(), &"名".repeat(2000)),
     );
     knocker.send_datagram(&knock.request()[..200]);
     for _ in 0..60 {
@@ -88,4 +83,50 @@ fn the_handshake_is_rate_limited_and_never_answered_with_more_than_it_sent() {
             .iter()
             .all(|answer| answer.len() <= knock.request().len())
     );
+}
+
+#[test]
+fn a_guest_that_starts_again_takes_its_own_seat_back_without_the_password() {
+    let mut game = harness(open);
+    let ada = guest(&mut game, "Ada");
+    game.settle();
+    game.authority()
+        .configure(|settings| settings.net.guest_password = Some("new".into()))
+        .unwrap();
+    let host = game.host().local_addr();
+    game.restart_with(ada, |client| client.guest(host, "Ada"))
+        .unwrap();
+    assert_eq!(me(&mut game, ada).name, "Ada");
+    assert_eq!(game.roster().len(), 1);
+}
+
+#[test]
+fn the_password_is_never_in_clear_and_wrong_guesses_are_limited() {
+    let mut game = harness(|settings| {
+        open(settings);
+        settings.net.guest_password = Some("swordfish".into());
+    });
+    assert!(!format!("{:?}", game.authority().settings()).contains("swordfish"));
+    let host = game.host().local_addr();
+    let try_password = |game: &mut Harness, password| {
+        let client = game.connect_with(|client| client.guest(host, "Ada").password(password));
+        game.node(client).tap();
+        let outcome = game.outcome(client).map_err(|refusal| refusal.code());
+        assert!(
+            !game
+                .node(client)
+                .tap()
+                .concat()
+                .windows(9)
+                .any(|bytes| bytes == b"swordfish")
+        );
+        outcome
+    };
+    assert_eq!(try_password(&mut game, "swordfish"), Ok(()));
+    for _ in 0..10 {
+        assert_eq!(try_password(&mut game, ""), Err("wrong_password"));
+    }
+    assert_eq!(try_password(&mut game, "swordfish"), Err("over_limit"));
+    game.run_for(seconds(6));
+    assert_eq!(try_password(&mut game, "swordfish"), Ok(()));
 }

@@ -59,18 +59,12 @@ fn respond(client: &mut NetcodeClient, mut challenge: Vec<u8>) -> Vec<u8> {
 }
 
 #[test]
-fn a_request_shows_its_expiry_and_ends_in_its_tickets_tag() {
+fn a_request_shows_its_expiry_and_is_the_same_each_time() {
     let (_, mut client, request) = netcode();
+    assert_eq!(datagram::classify(&request), Some(Datagram::Request));
     assert_eq!(
-        datagram::classify(&request),
-        Some(Datagram::Request(datagram::tag(&request)))
-    );
-    assert_eq!(
-        (
-            datagram::is_muster_request(&request),
-            datagram::request_expiry(&request)
-        ),
-        (true, 600)
+        request[..30],
+        *b"\0NETCODE 1.02\0MUSTER\0\0\x58\x02\0\0\0\0\0\0"
     );
     assert_eq!(client.update(Duration::from_millis(249)), None);
     assert_eq!(client.update(Duration::from_millis(1)).unwrap().0, request);
@@ -156,4 +150,16 @@ fn bincode_has_short_varints_and_is_not_let_allocate_a_claimed_length() {
         [250, 251, 251, 0, 1]
     );
     assert!(wire::decode::<String>(&[253, 0, 0, 0, 0, 0, 1, 0, 0]).is_err());
+}
+
+#[test]
+fn one_server_ignores_a_second_ticket_with_a_client_id_that_is_connected() {
+    let (mut server, mut client, request) = netcode();
+    let challenge = answer(&mut server, &request).unwrap();
+    answer(&mut server, &respond(&mut client, challenge)).unwrap();
+    let (_, _, mut second) = netcode();
+    assert_eq!(
+        server.process_packet(addr(3), &mut second),
+        ServerResult::None
+    );
 }

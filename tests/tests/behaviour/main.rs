@@ -6,6 +6,7 @@ mod bad_input;
 mod balance;
 mod balance_properties;
 mod cameras;
+mod clocks;
 mod components;
 mod events;
 mod fields;
@@ -13,18 +14,24 @@ mod friendly_fire;
 mod game_channels;
 mod guests;
 mod library_facts;
+mod logs;
 mod may_watch;
 mod mirroring;
 mod names;
+mod next_match;
 mod own_renet;
+mod own_transport;
+mod paths;
 mod privacy;
 mod reconnecting;
 mod refusals;
 mod requests;
 mod restarts;
 mod seats;
+mod secrets;
 mod sides;
 mod spawns;
+mod stalls;
 mod stored_files;
 mod switching;
 mod tickets;
@@ -33,7 +40,11 @@ mod wire_format;
 use std::time::Duration;
 
 use muster_server::{Authority, Event, Join, Key, Record, Roster, Settings, TeamId};
-use muster_tests::Harness;
+use muster_tests::{ClientId, Harness, Net};
+
+/// Two of renet's default channels.
+const UNRELIABLE: u8 = 0;
+const RELIABLE: u8 = 2;
 
 type Action = fn(&mut Authority) -> Result<(), muster_server::Refusal>;
 
@@ -64,6 +75,20 @@ fn seated(players: &str, change: impl FnOnce(&mut Settings)) -> Authority {
 
 fn harness(change: impl FnOnce(&mut Settings)) -> Harness {
     Harness::simulated(1, settings(change))
+}
+
+fn with_channels() -> Harness {
+    Harness::new(
+        Net::simulated(1),
+        settings(defaults),
+        None,
+        Some(Default::default()),
+    )
+}
+
+fn guest(game: &mut Harness, name: &str) -> ClientId {
+    let host = game.host().local_addr();
+    game.connect_with(|client| client.guest(host, name))
 }
 
 fn defaults(_: &mut Settings) {}

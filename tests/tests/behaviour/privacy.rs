@@ -156,6 +156,7 @@ impl Spy {
             Upstream::Hello {
                 protocol: PROTOCOL_VERSION,
                 game_version: "",
+                credentials: &[],
             }
             .to_bytes(),
         );

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use muster_client::State;
 use muster_server::{Event, Refusal, Request};
-use muster_tests::{Faults, Harness, RawClient};
+use muster_tests::{Faults, RawClient};
 
 use crate::*;
 
@@ -31,30 +31,19 @@ fn a_connection_comes_back_by_itself_until_the_end_of_its_window() {
 }
 
 #[test]
-fn it_backs_off_and_gives_up_when_the_seat_cannot_be_held_any_longer() {
+fn it_calls_four_times_a_second_and_gives_up_when_the_seat_cannot_be_held_any_longer() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
     game.crash_host();
     game.run_until(|game| !game[ada].mirror().is_synced());
     let (before, since) = (game.node(ada).sent().datagrams, game.net().now());
     assert_eq!(game.closed(ada), Refusal::Unreachable);
-    assert_eq!((game.net().now() - since).as_secs(), 72);
-    assert!((72..120).contains(&(game.node(ada).sent().datagrams - before)));
+    assert_eq!((game.net().now() - since).as_secs_f64().round(), 72.0);
+    assert!((72..=4 * 72).contains(&(game.node(ada).sent().datagrams - before)));
 }
 
 #[test]
-fn it_comes_back_from_a_new_address_without_waiting_for_the_timeout() {
-    let mut game = Harness::loopback(settings(defaults));
-    let ada = game.join("ada");
-    game.host_events();
-    game.node(ada).change_address().unwrap();
-    game.authority().set_score("ada", 1).unwrap();
-    assert!(game.settle() < seconds(3));
-    assert_eq!(game.host_events()[1..], drop_and_rejoin(false));
-}
-
-#[test]
-fn spare_tickets_outlast_a_long_outage_in_which_only_the_answers_are_lost() {
+fn the_way_back_outlasts_a_long_outage_in_which_only_the_answers_are_lost() {
     let mut game = harness(|settings| settings.roster.reconnect_window_sec = 3600.0);
     let ada = game.join("ada");
     game.node(ada).set_reach(true, false);
@@ -132,7 +121,7 @@ fn a_join_that_is_abandoned_at_any_step_leaves_no_ghost() {
         (0..steps).for_each(|_| game.step());
         game.crash(ada);
         game.run_for(seconds(31));
-        // A seat is left only for a client that has stored the tickets to take it with.
+        // A seat is left only for a client that has stored the secret to take it with.
         if !game.roster().is_empty() {
             game.restart(ada);
             assert_eq!(game.outcome(ada), Ok(()));
@@ -140,7 +129,7 @@ fn a_join_that_is_abandoned_at_any_step_leaves_no_ghost() {
     }
     let mut game = harness(defaults);
     let mut silent = RawClient::connect(&mut game, "silent");
-    game.run_for(seconds(11));
+    game.run_for(seconds(31));
     assert!(silent.is_disconnected());
     assert_eq!(game.host_events(), []);
 }
@@ -171,7 +160,7 @@ fn a_long_frame_on_either_end_drops_nobody() {
 }
 
 #[test]
-fn starts_that_come_to_nothing_use_up_no_spare() {
+fn starts_that_come_to_nothing_use_nothing_up() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
     game.node(ada).partition();
@@ -205,20 +194,23 @@ fn a_replaced_client_leaves_the_resume_file_of_the_one_that_replaced_it() {
 }
 
 #[test]
-fn resume_tickets_last_as_long_as_the_seat() {
-    let mut game = harness(|settings| settings.roster.reconnect_window_sec = 3.0 * 86_400.0);
-    let ada = game.join("ada");
-    game[ada].disconnect();
-    game.step();
-    game.step_by(seconds(3 * 86_400 - 5));
-    game.restart(ada);
-    assert_eq!(game.outcome(ada), Ok(()));
-}
-
-#[test]
 fn a_long_frame_before_the_first_update_does_not_count_as_trying() {
     let mut game = harness(defaults);
     let ada = game.connect("ada");
     game.stall(ada, seconds(30));
     assert_eq!(game.outcome(ada), Ok(()));
+}
+
+#[test]
+fn two_clients_that_start_on_one_file_at_once_leave_one_seated_and_the_file_good() {
+    let mut game = harness(defaults);
+    let first = game.join("ada");
+    let shared = game.resume_store(first).clone();
+    game.restart(first);
+    let second = game.connect_with(|client| client.resume_store(shared));
+    game.run_for(seconds(30));
+    assert_eq!(game.closed(first), Refusal::Replaced);
+    assert!(game.is_current(second));
+    game.restart(first);
+    assert_eq!(game.outcome(first), Ok(()));
 }

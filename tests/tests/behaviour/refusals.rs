@@ -116,8 +116,9 @@ fn musters_version() {
     server.open(PeerId(1), "ada");
     link.push(
         Upstream::Hello {
-            protocol: 2,
+            protocol: 3,
             game_version: "",
+            credentials: &[],
         }
         .to_bytes(),
     );
@@ -125,8 +126,8 @@ fn musters_version() {
     server.receive(PeerId(1), &packet);
     server.flush(|_, packet| assert_eq!(link.receive(Duration::ZERO, packet), Ok(None)));
     let goodbye = Control::Goodbye(WireRefusal(Refusal::WrongProtocol {
-        server: 1,
-        client: 2,
+        server: 2,
+        client: 3,
     }));
     assert_eq!(
         wire::decode(link.next_message().unwrap().unwrap()),

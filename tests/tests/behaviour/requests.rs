@@ -98,16 +98,14 @@ fn a_request_fails_if_the_connection_goes_first() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
     game.node(ada).partition();
-    assert_eq!(
-        game.request(ada, Request::Spectate),
-        Err(Refusal::Disconnected)
-    );
-    assert_eq!(
-        game[ada].mirror_mut().request(Request::Spectate),
-        Err(Refusal::Disconnected)
-    );
+    let id = game[ada].mirror_mut().request(Request::Spectate).unwrap();
+    game.run_for(seconds(11));
     game.node(ada).heal();
     game.settle();
+    assert!(game.events(ada).contains(&Event::Answered {
+        id,
+        refusal: Some(Refusal::Disconnected)
+    }));
     assert_eq!(game.roster().get("ada").unwrap().team, "blue");
 }
 
@@ -146,4 +144,37 @@ fn too_many_or_too_large_requests_are_each_refused_by_name() {
         refusals[200..],
         vec![Some("That is over the limit of 100 requests a second.".to_owned()); 56]
     );
+}
+
+#[test]
+fn a_games_request_is_at_most_32_levels_deep() {
+    let nested = |levels: usize| {
+        let text = format!("{}{}", "[".repeat(levels), "]".repeat(levels));
+        Request::ask(&serde_json::from_str::<serde_json::Value>(&text).unwrap())
+    };
+    assert!(nested(32).is_ok());
+    assert_eq!(
+        nested(33),
+        Err(Refusal::OverLimit {
+            what: "levels in a request".into(),
+            limit: 32
+        })
+    );
+}
+
+#[test]
+fn a_games_request_that_is_too_deep_or_not_cbor_never_reaches_the_game() {
+    let mut game = seated("ada", defaults);
+    let too_deep = [vec![0x81u8; 33], vec![0]].concat();
+    for (cbor, code) in [
+        (too_deep, "over_limit"),
+        (vec![], "invalid"),
+        (vec![0x82, 1], "invalid"),
+        (vec![1, 1], "invalid"),
+    ] {
+        let bytes = muster_shared::protocol::wire::encode(&(1u8, cbor));
+        let request = muster_shared::protocol::wire::decode(&bytes).unwrap();
+        assert_eq!(game.request("ada", request).unwrap_err().code(), code);
+    }
+    assert_eq!(drain(&mut game), []);
 }

@@ -33,12 +33,12 @@ fn format_1_of_the_state_and_of_the_resume_file_still_take_a_seat_back() {
     let mut host = Host::builder(settings(defaults))
         .network(on())
         .private_key(private_key)
-        .storage(disk)
+        .storage(disk.clone())
         .bind()
         .unwrap();
     let mut client = Connection::builder()
         .network(on())
-        .resume_store(resume)
+        .resume_store(resume.clone())
         .connect()
         .unwrap();
     for _ in 0..20 {
@@ -76,6 +76,41 @@ fn format_1_of_the_state_and_of_the_resume_file_still_take_a_seat_back() {
             reason: "spam".into()
         })
     );
+
+    // Both files are now in format 2, and the seat has a secret in place of its resume tickets.
+    drop((client, host));
+    let mut host = Host::builder(settings(defaults))
+        .network(on())
+        .private_key(
+            include_str!("../../fixtures/v1/private.key")
+                .parse()
+                .unwrap(),
+        )
+        .storage(disk)
+        .bind()
+        .unwrap();
+    let old = MemoryStorage::default();
+    old.set_bytes(Some(
+        include_bytes!("../../fixtures/v1/guest.resume").into(),
+    ));
+    let mut clients = [resume, old].map(|store| {
+        Connection::builder()
+            .network(on())
+            .resume_store(store)
+            .connect()
+            .unwrap()
+    });
+    for _ in 0..20 {
+        host.update(seconds(1) / 60);
+        for client in &mut clients {
+            client.update(seconds(1) / 60);
+        }
+    }
+    assert_eq!(clients[0].mirror().me().unwrap().score, 12);
+    assert_eq!(
+        clients[1].mirror().state(),
+        &muster_client::State::Closed(Refusal::SeatExpired)
+    );
 }
 
 #[test]
@@ -90,7 +125,7 @@ fn a_state_directory_keeps_its_key_and_its_seats_and_serves_one_server() {
     );
     let state = StateDir::open(directory.path()).unwrap();
     let private_key = state.private_key().unwrap().to_base64();
-    assert_eq!(state.recorded_addr().unwrap(), Some(host.local_addr()));
+    assert_eq!(state.recorded_addrs().unwrap(), [host.local_addr()]);
     host.authority_mut().join("ada").unwrap();
     host.stop().unwrap();
 
@@ -121,7 +156,7 @@ fn a_damaged_or_newer_state_file_stops_start_up_and_is_left_as_it_is() {
         .unwrap();
     let newer = muster_shared::protocol::stored::Format {
         magic: b"MUSTERST",
-        version: 2,
+        version: 3,
     }
     .seal(b"anything");
     for (bytes, cause) in [
@@ -130,7 +165,7 @@ fn a_damaged_or_newer_state_file_stops_start_up_and_is_left_as_it_is() {
         (Vec::new(), "it is damaged, or is some other kind of file"),
         (
             newer,
-            "it is from a newer release: its format version is 2, and this release reads up to 1",
+            "it is from a newer release: its format version is 3, and this release reads up to 2",
         ),
     ] {
         fs::write(&path, &bytes).unwrap();

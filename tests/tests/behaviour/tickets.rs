@@ -3,7 +3,10 @@ use std::time::Duration;
 
 use muster_client::Connection;
 use muster_server::{Issuer, Join, PrivateKey, Refusal, Ticket, TicketError};
+use muster_shared::protocol::link::Link;
+use muster_shared::protocol::wire::{self, Control, Upstream, WireRefusal};
 use muster_shared::udp::datagram::{self, Datagram};
+use muster_shared::udp::ticket::{PROTOCOL_ID, from_token};
 use muster_tests::{Faults, RawClient};
 
 use crate::*;
@@ -70,7 +73,7 @@ fn a_wrong_expired_or_spent_ticket_changes_nothing() {
     };
     assert_eq!(present(used, seconds(0)), Refusal::TicketSpent);
     assert_eq!(present(foreign, seconds(0)), Refusal::TicketInvalid);
-    assert_eq!(present(unused, seconds(601)), Refusal::TicketInvalid);
+    assert_eq!(present(unused, seconds(601)), Refusal::TicketExpired);
     assert_eq!(game.host_events(), []);
     assert!(game.is_current(ada));
 }
@@ -118,7 +121,12 @@ fn no_two_packets_leave_under_one_key_and_sequence() {
         for sent in game.host_node().tap() {
             if matches!(
                 datagram::classify(&sent),
-                Some(Datagram::Handshake | Datagram::Session)
+                Some(
+                    Datagram::Challenge
+                        | Datagram::KeepAlive
+                        | Datagram::Payload
+                        | Datagram::Disconnect
+                )
             ) {
                 assert_eq!(
                     *by_sequence
@@ -181,7 +189,7 @@ fn a_ticket_is_read_as_people_save_it_and_a_broken_one_says_how() {
 }
 
 #[test]
-fn a_used_resume_ticket_is_never_challenged_again_however_many_follow_it() {
+fn a_used_return_ticket_is_never_challenged_again_however_many_follow_it() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
     game.node(ada).tap();
@@ -191,7 +199,7 @@ fn a_used_resume_ticket_is_never_challenged_again_however_many_follow_it() {
         .node(ada)
         .tap()
         .into_iter()
-        .find(|sent| sent.len() == datagram::REQUEST_BYTES)
+        .find(|sent| sent.len() == 8 + datagram::REQUEST_BYTES)
         .unwrap();
     for key in 0..4200 {
         RawClient::new(&mut game, &key.to_string()).send_handshake(seconds(0));
@@ -199,10 +207,166 @@ fn a_used_resume_ticket_is_never_challenged_again_however_many_follow_it() {
     }
     let mut eavesdropper = RawClient::new(&mut game, "unused");
     game.step();
-    eavesdropper.send_datagram(&request);
+    // Under another id, since the first still has its connection.
+    let request = &request[8..];
+    eavesdropper.send_with_id(request);
     game.step();
     assert_eq!(
         eavesdropper.receive(),
-        [datagram::Notice::Spent.about(&request)]
+        [datagram::Notice::Spent.about(request)]
+    );
+}
+
+/// A host, and somebody's own minter for it.
+struct OwnMinter {
+    net: Net,
+    host: muster_server::Host,
+}
+
+impl OwnMinter {
+    const KEY: [u8; 32] = [7; 32];
+
+    fn new() -> Self {
+        let net = Net::simulated(1);
+        let host = muster_server::Host::builder(settings(defaults))
+            .network(std::sync::Arc::new(net.node()));
+        let host = host
+            .private_key(PrivateKey::from_bytes(Self::KEY).unwrap())
+            .bind()
+            .unwrap();
+        Self { net, host }
+    }
+
+    fn dial(&self, client_id: u64, claims: &[u8]) -> Connection {
+        let mut user_data = [0; 256];
+        user_data[..claims.len()].copy_from_slice(claims);
+        let node = self.net.node();
+        let now = muster_server::Network::unix_time(&node);
+        let addrs = vec![self.host.local_addr()];
+        let token = renetcode::ConnectToken::generate(
+            now,
+            PROTOCOL_ID,
+            60,
+            client_id,
+            10,
+            addrs,
+            Some(&user_data),
+            &Self::KEY,
+        );
+        let ticket = from_token(token.unwrap()).unwrap();
+        Connection::builder()
+            .network(std::sync::Arc::new(node))
+            .ticket(ticket)
+            .connect()
+            .unwrap()
+    }
+
+    fn run(&mut self, clients: &mut [Connection]) {
+        for _ in 0..10 {
+            self.host.update(seconds(1) / 60);
+            for client in clients.iter_mut() {
+                client.update(seconds(1) / 60);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_ticket_with_bad_contents_gets_the_true_reason_and_is_counted() {
+    let cases: [(&[u8], &str); 4] = [
+        (&[255; 256], "its user data cannot be read"),
+        (
+            b"\x02\x03ada",
+            "its user data does not start with its client id",
+        ),
+        (
+            b"\x01",
+            "its key is empty, too long or has a control character",
+        ),
+        (b"\x01\x07guest:1", "its key is a guest's"),
+    ];
+    let mut minter = OwnMinter::new();
+    for (claims, problem) in cases {
+        let mut client = [minter.dial(1, claims)];
+        minter.run(&mut client);
+        let refusal = Refusal::TicketUnreadable {
+            problem: problem.into(),
+        };
+        assert_eq!(
+            client[0].mirror().state(),
+            &muster_client::State::Closed(refusal)
+        );
+    }
+    assert_eq!(minter.host.bad_tickets(), 4);
+}
+
+#[test]
+fn a_minter_may_use_one_client_id_again_and_for_anybody() {
+    let mut minter = OwnMinter::new();
+    let mut clients = vec![
+        minter.dial(1, b"\x01\x03ada"),
+        minter.dial(1, b"\x01\x03bob"),
+    ];
+    minter.run(&mut clients);
+    clients.push(minter.dial(1, b"\x01\x03ada"));
+    minter.run(&mut clients);
+    let states: Vec<_> = clients
+        .iter()
+        .map(|client| client.mirror().state().name())
+        .collect();
+    assert_eq!(states, ["closed", "synced", "synced"]);
+    assert_eq!(keys(minter.host.roster()), ["ada", "bob"]);
+}
+
+#[test]
+fn a_ticket_belongs_to_the_first_connection_that_shows_it() {
+    let mut game = harness(defaults);
+    let ticket = game.host().ticket("ada").unwrap();
+    let [mut first, mut moved, mut other] =
+        [(); 3].map(|()| RawClient::with_ticket(&mut game, ticket.clone()));
+    moved.id = first.id;
+    for client in [&mut first, &mut moved, &mut other] {
+        client.send_handshake(seconds(0));
+        game.step();
+    }
+    assert_eq!(
+        first.receive(),
+        moved.receive(),
+        "one challenge, at any address"
+    );
+    assert!(matches!(
+        datagram::classify(&other.receive()[0]),
+        Some(Datagram::Notice(datagram::Notice::Spent, _))
+    ));
+}
+
+#[test]
+fn a_client_of_protocol_1_is_told_that_its_version_is_wrong() {
+    let mut game = harness(defaults);
+    let mut old = RawClient::new(&mut game, "ada");
+    old.id = None;
+    old.finish_handshake(&mut game);
+    let mut link = Link::new(Duration::ZERO, 1000);
+    let mut packet = Vec::new();
+    link.push(
+        Upstream::Hello {
+            protocol: 1,
+            game_version: "",
+            credentials: &[],
+        }
+        .to_bytes(),
+    );
+    link.poll_packet(Duration::ZERO, &mut packet);
+    old.send_payload(&packet);
+    game.step();
+    old.receive();
+    link.receive(Duration::ZERO, &old.payloads[0]).unwrap();
+    let goodbye = Control::Goodbye(WireRefusal(Refusal::WrongProtocol {
+        server: 2,
+        client: 1,
+    }));
+    assert_eq!(
+        wire::decode(link.next_message().unwrap().unwrap()),
+        Ok(goodbye)
     );
 }

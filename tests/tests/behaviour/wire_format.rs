@@ -124,6 +124,7 @@ fn the_greeting_and_a_version_refusal_never_change() {
         Upstream::Hello {
             protocol: 1,
             game_version: "1.2",
+            credentials: &[],
         }
         .to_bytes(),
     );

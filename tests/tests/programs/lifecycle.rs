@@ -159,7 +159,45 @@ fn false_requests_leave_the_players_seated_and_the_log_small() {
     server.ok(json!({ "cmd": "quit" }));
     assert_eq!(
         (server.exit_code(), place.log().lines().count()),
-        (0, 2),
-        "one line on starting and one on stopping"
+        (0, 3),
+        "one line on starting, one on the tickets and one on stopping"
+    );
+}
+
+#[test]
+fn a_guest_that_is_run_again_takes_its_own_seat_back() {
+    let place = Place::new();
+    let (mut server, addr) = place.serve("--set net.guests=true --set net.guest_password=0042");
+    let guest = |flags: &str| place.start(&format!("muster-client --json --guest {addr} {flags}"));
+    assert_eq!(
+        guest("--name Ada --password 42").closed(),
+        (json!("wrong_password"), 1)
+    );
+    for name in ["Ada", "Ada", "Bob", "Ada"] {
+        assert_eq!(
+            guest(&format!("--name {name} --password 0042")).json()["event"],
+            "ready"
+        );
+    }
+    let status = server.ok(json!({ "cmd": "status" }));
+    let names: Vec<_> = status["players"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| &row["name"])
+        .collect();
+    assert_eq!(names, ["Ada", "Bob"]);
+}
+
+#[test]
+fn either_program_can_announce_a_pause() {
+    let place = Place::new();
+    let (mut server, _) = place.serve("--set net.public_addr=localhost");
+    let mut ada = place.join("ada");
+    ada.ok(json!({ "cmd": "pause", "seconds": 30 }));
+    server.ok(json!({ "cmd": "pause", "seconds": 0.5 }));
+    assert_eq!(
+        ada.ask(json!({ "cmd": "pause", "seconds": -1 }))["code"],
+        "invalid"
     );
 }

@@ -48,6 +48,10 @@ impl Place {
             .args(words)
             .current_dir(&self.0)
             .env_remove("RUST_LOG");
+        // Where a guest keeps its default resume file.
+        command
+            .env("HOME", self.0.path())
+            .env_remove("XDG_STATE_HOME");
         command
     }
 

@@ -1,9 +1,12 @@
 //! What the players, the game and the network do.
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use muster_client::State;
-use muster_server::{Audience, Join, ObjectId, Pose, Quat, Refusal, Request, Round, Vec3};
+use muster_server::{
+    Audience, Join, ObjectId, Pose, Quat, Refusal, Request, Round, Settings, Vec3,
+};
 use muster_tests::ClientId;
 use rand::RngExt;
 
@@ -32,7 +35,7 @@ impl Simulation {
             }
             return;
         };
-        if self.is_stopping {
+        if self.is_stopping || self.is_stalled() {
             return;
         }
         let tick_rate = host.authority().settings().tick_rate;
@@ -42,6 +45,7 @@ impl Simulation {
             self.check_host();
         }
         self.flood();
+        self.trouble_host();
         if self.happens(0.02) {
             self.note_crash();
             self.game.crash_host();
@@ -52,7 +56,48 @@ impl Simulation {
         }
     }
 
+    pub fn is_stalled(&self) -> bool {
+        self.game.net().now() < self.stalled_until
+    }
+
+    fn trouble_host(&mut self) {
+        if self.happens(0.02) {
+            let time = Duration::from_millis(self.rng.random_range(200..15_000));
+            self.stalled_until = self.game.net().now() + time;
+            self.game.stall_host(time);
+            self.note_stall();
+            self.count("host stall");
+        } else if self.happens(0.05) {
+            let error = pick(&mut self.rng, &[0, 0, 40, -40, 3600, 300_000, -300_000]);
+            self.game.host_node().set_clock_error(error);
+            self.count("clock step");
+        } else if self.happens(0.05) {
+            let fails = self.rng.random_bool(0.4);
+            self.disk.set_full(fails);
+            self.oracle.has_disk_failed |= fails;
+            self.count("failing disk");
+        } else if self.happens(0.2) {
+            self.configure();
+            self.check_host();
+        }
+    }
+
+    /// Seats are only ever added, since taking some away evicts nobody and would pass for a fault.
+    fn configure(&mut self) {
+        let rng = &mut self.rng;
+        let change = |settings: &mut Settings| match rng.random_range(0..6) {
+            0 | 1 => settings.net.timeout_sec = pick(rng, &[0.5, 2.0, 5.0, 10.0]),
+            2 => settings.roster.spectator_seats += 1,
+            3 => settings.roster.max_players += 1,
+            4 => settings.policy.switch_cooldown_sec = pick(rng, &[0.0, 2.0]),
+            _ => settings.spectate.dead_see_enemies ^= true,
+        };
+        self.game.authority().configure(change).unwrap();
+        self.count("configure");
+    }
+
     pub fn restart_host(&mut self) {
+        self.stalled_until = Duration::ZERO;
         self.game.start_host(false);
         self.is_stopping = false;
         self.check_restart();
@@ -93,6 +138,14 @@ impl Simulation {
         let with_ticket = self.rng.random_bool(0.7);
         let player = &mut self.players[player];
         player.replay = Default::default();
+        player.may_drop = true;
+        if let Some(client) = player.client {
+            // Only while it is down, since a running client writes on a thread of its own.
+            self.game.crash(client);
+            self.game
+                .resume_store(client)
+                .set_full(self.rng.random_bool(0.1));
+        }
         match player.client {
             None => player.client = Some(self.game.connect_with(|client| client.ticket(ticket))),
             // Without a ticket it may have nothing to connect with, and stays down.
@@ -108,13 +161,17 @@ impl Simulation {
 
     fn act_connected(&mut self, player: usize, client: ClientId) {
         let node = self.game.node(client).clone();
+        let is_joining = !self.game[client].mirror().is_synced();
         if self.happens(0.05) {
             node.set_reach(self.rng.random(), self.rng.random());
         } else if self.happens(0.2) {
             node.heal();
             node.limit_reading(None);
-        } else if self.happens(0.02) {
+        } else if self.happens(if is_joining { 2.0 } else { 0.1 }) {
             node.change_address().unwrap();
+            self.count("address change");
+        } else if self.happens(0.01) {
+            node.break_sockets(ErrorKind::NotConnected);
         } else if self.happens(0.02) {
             node.limit_reading(Some(20_000));
         } else if self.happens(0.02) {
@@ -126,6 +183,7 @@ impl Simulation {
             self.game.crash(client);
         } else if self.happens(0.01) {
             self.game[client].disconnect();
+            self.players[player].may_drop = true;
         } else if self.happens(0.6) {
             let (team, key) = (self.some_team(), self.some_key());
             let (switch, watch, ask) = (
@@ -133,20 +191,21 @@ impl Simulation {
                 Request::watch(&key).unwrap(),
                 Request::ask(&key).unwrap(),
             );
-            let request = match self.rng.random_bool(0.02) {
-                true => Request::Leave,
-                false => pick(
-                    &mut self.rng,
-                    &[
-                        switch,
-                        watch,
-                        ask,
-                        Request::Spectate,
-                        Request::Play,
-                        Request::Play,
-                        Request::Next,
-                    ],
-                ),
+            let pause = Request::Pause(Duration::from_secs(3));
+            let others = [
+                switch,
+                watch,
+                ask,
+                pause,
+                Request::Spectate,
+                Request::Play,
+                Request::Play,
+                Request::Next,
+            ];
+            let request = if self.rng.random_bool(0.02) {
+                Request::Leave
+            } else {
+                pick(&mut self.rng, &others)
             };
             if let Ok(id) = self.game[client].mirror_mut().request(request) {
                 self.players[player].replay.expect_answer(id);
@@ -210,7 +269,13 @@ impl Simulation {
                 Ok(())
             }
             192 => game.kick(&key, "simulated"),
-            193 => game.note_disconnected(&key),
+            193 => {
+                let outcome = game.note_disconnected(&key);
+                if let Some(player) = self.players.iter_mut().find(|player| player.key == key) {
+                    player.may_drop = true;
+                }
+                outcome
+            }
             194 => game.reserve(&key, Duration::from_secs(2)),
             195 if rng.random_bool(0.3) => game.ban(&key, "simulated"),
             196 if game.unban(&key) => Ok(()),

@@ -33,6 +33,11 @@ struct Player {
     replay: Replay,
     /// Whether the server has been down since it was last whole, which may outlast its patience.
     is_excused: bool,
+    /// Whether something other than silence may have ended its connection since it was last current.
+    may_drop: bool,
+    /// How long the host has run without reading a datagram of its, and how many it had read by then.
+    silence: Duration,
+    heard: u64,
 }
 
 struct Simulation {
@@ -42,7 +47,9 @@ struct Simulation {
     teams: TeamSet,
     oracle: Oracle,
     tally: Tally,
+    disk: MemoryStorage,
     is_stopping: bool,
+    stalled_until: Duration,
     /// Ticks for which the game writes bulky metadata, so that slow clients fall behind.
     flood_ticks: u32,
 }
@@ -50,21 +57,27 @@ struct Simulation {
 impl Simulation {
     fn new(seed: u64) -> Self {
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
-        let (settings, storage) = (settings::random(&mut rng), MemoryStorage::default());
+        let settings = settings::random(&mut rng);
+        let storage = MemoryStorage::default();
         storage.set_latency(rng.random_range(0..6));
         let player = |number| Player {
             key: format!("player-{number}"),
             client: None,
             replay: Replay::default(),
             is_excused: false,
+            may_drop: true,
+            silence: Duration::ZERO,
+            heard: 0,
         };
         Self {
             players: (0..rng.random_range(3..=9)).map(player).collect(),
             teams: settings.teams.clone(),
-            game: Harness::new(Net::simulated(seed), settings, Some(storage), None),
+            game: Harness::new(Net::simulated(seed), settings, Some(storage.clone()), None),
             oracle: Oracle::default(),
             tally: Tally::new(),
+            disk: storage,
             is_stopping: false,
+            stalled_until: Duration::ZERO,
             flood_ticks: 0,
             rng,
         }
@@ -127,6 +140,10 @@ impl Simulation {
     fn heal(&mut self) {
         self.game.net().set_faults(Faults::default());
         self.game.host_node().heal();
+        self.game.host_node().set_clock_error(0);
+        self.game.stall_host(Duration::ZERO);
+        self.stalled_until = Duration::ZERO;
+        self.disk.set_full(false);
         for (_, client) in self.running() {
             self.game.node(client).heal();
             self.game.node(client).limit_reading(None);
@@ -140,11 +157,14 @@ impl Simulation {
     fn step(&mut self) {
         self.check_host();
         self.game.step();
+        self.count_silence();
         self.check_host();
         if let Some(host) = self.game.running_host() {
             self.oracle.remember(host.authority());
         }
-        (0..self.players.len()).for_each(|player| self.check_client(player));
+        for player in 0..self.players.len() {
+            self.check_client(player);
+        }
     }
 }
 
@@ -167,9 +187,11 @@ fn every_guarantee_holds_under_faults() {
     let (seeds, mut total, mut failed) = (seeds(), Tally::new(), Vec::new());
     for seed in seeds.clone() {
         match panic::catch_unwind(AssertUnwindSafe(|| Simulation::new(seed).run())) {
-            Ok(tally) => tally
-                .into_iter()
-                .for_each(|(what, count)| *total.entry(what).or_default() += count),
+            Ok(tally) => {
+                for (what, count) in tally {
+                    *total.entry(what).or_default() += count;
+                }
+            }
             Err(_) => {
                 eprintln!(
                     "seed {seed} failed; replay it with: SEEDS={seed} cargo test -p muster-tests --test simulation every"
@@ -188,6 +210,12 @@ fn every_guarantee_holds_under_faults() {
             "resync after falling behind",
             "balance move",
             "server restart",
+            "address change",
+            "host stall",
+            "clock step",
+            "failing disk",
+            "configure",
+            "drop after silence",
         ];
         for what in covered {
             assert!(total.contains_key(what), "no {what} occurred");

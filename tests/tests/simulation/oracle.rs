@@ -1,6 +1,7 @@
 //! What must hold at every tick.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use muster_client::State;
 use muster_server::{Authority, Event, Key, Refusal, Removal, Roster, TeamReason, Tick};
@@ -16,14 +17,21 @@ pub struct Oracle {
     expiries: BTreeMap<Key, Tick>,
     /// Seats that their clients knew of when the server went down.
     promised: Vec<Key>,
+    /// From then on, a restart may go back to any older save.
+    pub has_disk_failed: bool,
+    timeout: Duration,
 }
+
+/// A late copy of a datagram can be read this long after the host last heard anything new.
+const LATEST_COPY: Duration = Duration::from_millis(600);
 
 impl Oracle {
     pub fn remember(&mut self, authority: &Authority) {
         if self.history.is_empty() {
             self.history.push(Vec::new());
         }
-        let (run, tick) = (self.history.last_mut().unwrap(), authority.tick());
+        let run = self.history.last_mut().unwrap();
+        let tick = authority.tick();
         let is_same_tick = std::mem::replace(&mut self.last_tick, tick) == tick;
         if run
             .last()
@@ -60,15 +68,56 @@ fn window(authority: &Authority) -> u64 {
 }
 
 impl Simulation {
+    pub fn count_silence(&mut self) {
+        let dt = if self.is_stalled() {
+            Duration::ZERO
+        } else {
+            self.game.tick_length()
+        };
+        for player in &mut self.players {
+            let heard = player
+                .client
+                .map_or(0, |client| self.game.node(client).heard());
+            player.silence += dt;
+            if std::mem::replace(&mut player.heard, heard) != heard {
+                player.silence = Duration::ZERO;
+            }
+        }
+    }
+
+    /// A stall may count as a quarter of the timeout, and a second at most.
+    pub fn note_stall(&mut self) {
+        for player in &mut self.players {
+            player.silence += Duration::from_secs(1);
+        }
+    }
+
+    /// Nobody leaves the world without a silence past the timeout, unless they or the game chose it.
+    fn check_drop(&mut self, key: &Key) {
+        let Some(player) = self.players.iter().find(|player| *key == *player.key) else {
+            return;
+        };
+        if !player.may_drop {
+            let silence = player.silence;
+            assert!(
+                silence + LATEST_COPY >= self.oracle.timeout,
+                "{key} dropped after only {silence:?}"
+            );
+            self.count("drop after silence");
+        }
+    }
+
     pub fn check_host(&mut self) {
         let events = self.game.host_events();
         let Some(host) = self.game.running_host() else {
             return;
         };
         let (now, window) = (host.authority().tick(), window(host.authority()));
+        self.oracle.timeout = Duration::from_secs_f64(host.authority().settings().net.timeout_sec);
         for event in events {
             match event {
                 Event::Disconnected { key, .. } => {
+                    self.check_drop(&key);
                     self.oracle.expiries.insert(key, now + window);
                 }
                 Event::Rejoined { key } => {
@@ -81,7 +130,14 @@ impl Simulation {
                 Event::Removed { key, reason } => {
                     let due = self.oracle.expiries.remove(&key);
                     if reason == Removal::SeatExpired {
-                        assert_eq!(due, Some(now), "{key}'s seat expired at the wrong tick");
+                        // After a stall, many ticks pass at once.
+                        let is_on_time = due.is_some_and(|due| {
+                            due == now || (self.oracle.last_tick < due && due < now)
+                        });
+                        assert!(
+                            is_on_time,
+                            "{key}'s seat expired at {now}, and was due at {due:?}"
+                        );
                         self.count("expiry");
                     }
                 }
@@ -113,9 +169,10 @@ impl Simulation {
         };
         self.oracle.promised = self.running().iter().filter_map(knows_its_seat).collect();
         // A client cannot know for how long a server has been away.
-        self.players
-            .iter_mut()
-            .for_each(|player| player.is_excused = true);
+        for player in &mut self.players {
+            player.is_excused = true;
+            player.may_drop = true;
+        }
     }
 
     pub fn check_restart(&mut self) {
@@ -126,7 +183,7 @@ impl Simulation {
             .oracle
             .promised
             .drain(..)
-            .filter(|_| window(authority) > 0)
+            .filter(|_| window(authority) > 0 && !self.oracle.has_disk_failed)
         {
             assert!(
                 authority.roster().get(&key).is_some(),
@@ -153,7 +210,9 @@ impl Simulation {
                     .is_some_and(|record| record.held_until == Some(*due))
             };
             assert!(
-                *due == full_window || last_run[around..].iter().take(3).any(was_due),
+                *due == full_window
+                    || self.oracle.has_disk_failed
+                    || last_run[around..].iter().take(3).any(was_due),
                 "{key} is held until {due}"
             );
         }
@@ -183,6 +242,16 @@ impl Simulation {
         {
             player.is_excused = false;
         }
+        let seat = self
+            .game
+            .running_host()
+            .and_then(|host| host.roster().get(&player.key));
+        let has_its_seat = mirror
+            .me()
+            .is_some_and(|me| me.peer.is_some() && seat.is_some_and(|seat| seat.peer == me.peer));
+        if mirror.is_synced() && has_its_seat && !self.is_stopping {
+            player.may_drop = false;
+        }
         let resync = player.replay.resync_kind(&events);
         if player.replay.follow(&events, mirror) {
             let (key, tick) = (&player.key, mirror.roster_tick());
@@ -193,10 +262,6 @@ impl Simulation {
         }
 
         // A client gives up only on a seat that is gone.
-        let seat = self
-            .game
-            .running_host()
-            .and_then(|host| host.roster().get(&player.key));
         let is_own_seat = seat
             .zip(mirror.me())
             .is_some_and(|(seat, me)| seat.joined_tick == me.joined_tick);
@@ -221,7 +286,9 @@ impl Simulation {
             "{:?}",
             mirror.state()
         );
-        resync.into_iter().for_each(|kind| self.count(kind));
+        if let Some(kind) = resync {
+            self.count(kind);
+        }
     }
 }
 

@@ -142,14 +142,17 @@ impl Replay {
             Event::Answered { id, .. } => {
                 assert!(self.unanswered.remove(id), "{id:?} was answered twice")
             }
-            Event::Synced => (self.has_synced, self.has_dropped) = (true, false),
-            Event::Reconnecting { .. } | Event::Closed { .. } => {
+            Event::Synced => {
+                self.has_synced = true;
+                self.has_dropped = false;
+            }
+            Event::Reconnecting { .. } => self.has_dropped = true,
+            Event::Closed { .. } => {
                 assert_eq!(
                     self.unanswered,
                     BTreeSet::new(),
                     "requests outlived their connection"
                 );
-                self.has_dropped = true;
             }
             _ => {}
         }

@@ -1,16 +1,17 @@
 //! A client for a Muster server: a live scoreboard on a terminal, and lines anywhere else.
 
+mod connect;
 mod lines;
 mod scoreboard;
 mod terminal;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::{ArgGroup, Parser};
-use muster_client::{ConnectError, Connection, ConnectionBuilder, Event, Refusal, State, Ticket};
+use muster_client::{Connection, Event, Refusal, State};
 use muster_console as console;
 
 const FRAME: Duration = Duration::from_micros(16_667);
@@ -29,7 +30,10 @@ struct Cli {
     /// A guest's name
     #[arg(long)]
     name: Option<String>,
-    /// Where to keep what takes the seat back after a restart; it is tried first
+    /// The server's password for guests
+    #[arg(long, value_name = "TEXT", requires = "guest")]
+    password: Option<String>,
+    /// Where to keep what takes the seat back after a restart [a guest's default: one file for each server and name]
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
     /// The game's version, which must equal the server's
@@ -40,11 +44,31 @@ struct Cli {
     json: bool,
 }
 
-/// An exit code, and why.
-type Exit = (u8, String);
+/// Why the program ends early.
+struct Exit {
+    code: u8,
+    message: String,
+}
+
+impl Exit {
+    /// Bad flags, or a bad ticket file.
+    fn usage(error: impl ToString) -> Self {
+        Self {
+            code: 2,
+            message: error.to_string(),
+        }
+    }
+
+    fn failed(error: impl ToString) -> Self {
+        Self {
+            code: 1,
+            message: error.to_string(),
+        }
+    }
+}
 
 fn main() -> ExitCode {
-    let Err((code, message)) = run(&Cli::parse()) else {
+    let Err(Exit { code, message }) = run(&Cli::parse()) else {
         return ExitCode::SUCCESS;
     };
     let _ = writeln!(io::stderr(), "error: {}", console::printable(&message));
@@ -52,13 +76,12 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: &Cli) -> Result<(), Exit> {
-    let failed = |error: io::Error| (1, error.to_string());
-    let is_signalled = console::stop_signal().map_err(failed)?;
-    let connection = connect(cli).inspect_err(|(_, message)| {
+    let is_signalled = console::stop_signal().map_err(Exit::failed)?;
+    let connection = connect::connect(cli).inspect_err(|exit| {
         if cli.json {
             let mut output = console::Output::start(true);
             output.write(&console::event(&Event::Closed {
-                reason: Refusal::invalid(message),
+                reason: Refusal::invalid(&exit.message),
             }));
             output.finish();
         }
@@ -68,53 +91,15 @@ fn run(cli: &Cli) -> Result<(), Exit> {
         updated_at: Instant::now(),
     };
     if !cli.json && io::stdout().is_terminal() && io::stdin().is_terminal() {
-        terminal::run(&mut client, is_signalled).map_err(failed)?;
+        terminal::run(&mut client, is_signalled).map_err(Exit::failed)?;
     } else {
         let _logging = console::start_logging();
         lines::run(&mut client, cli.json, is_signalled);
     }
     match client.closed() {
         None | Some(Refusal::Left | Refusal::Quit) => Ok(()),
-        Some(reason) => Err((1, reason.to_string())),
+        Some(reason) => Err(Exit::failed(reason)),
     }
-}
-
-fn connect(cli: &Cli) -> Result<Connection, Exit> {
-    let mut builder =
-        Connection::builder().game_version(cli.game_version.as_deref().unwrap_or_default());
-    // The resume file may do without the ticket, which a careful script deletes after use.
-    let (ticket, ticket_error) = match cli.ticket.as_deref().map(read_ticket).transpose() {
-        Ok(ticket) => (ticket, None),
-        Err(message) if cli.guest.is_none() => (None, Some((2, message))),
-        Err(message) => return Err((2, message)),
-    };
-    builder = ticket.into_iter().fold(builder, ConnectionBuilder::ticket);
-    if let Some(host) = &cli.guest {
-        builder = builder.guest(host.trim(), cli.name.as_deref().unwrap_or_default());
-    }
-    if let Some(path) = &cli.resume {
-        builder = builder.resume_file(path);
-    }
-    builder
-        .connect()
-        .map_err(|error| match (&error, ticket_error, &cli.resume) {
-            (ConnectError::NoWayIn, Some(exit), _) => exit,
-            (ConnectError::NoWayIn, _, Some(path)) => (1, format!("{}: {error}", path.display())),
-            (ConnectError::Resolve(_), ..) => (
-                2,
-                format!(
-                    "--guest {}: {error}",
-                    cli.guest.as_deref().unwrap_or_default()
-                ),
-            ),
-            _ => (1, error.to_string()),
-        })
-}
-
-fn read_ticket(path: &Path) -> Result<Ticket, String> {
-    let text = console::read_text(path).map_err(|error| error.to_string())?;
-    text.parse()
-        .map_err(|error| format!("{}: {error}", path.display()))
 }
 
 /// A connection on the wall clock.

@@ -103,6 +103,7 @@ fn note(event: Event, notice: &mut Option<Refusal>) {
     match event {
         Event::Answered { refusal, .. } => *notice = refusal,
         Event::Reconnecting { reason } => *notice = Some(reason),
+        Event::SaveFailed { message } => *notice = Some(Refusal::because(message)),
         Event::Synced => *notice = None,
         _ => {}
     }

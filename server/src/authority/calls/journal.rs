@@ -2,7 +2,7 @@
 
 use muster_shared::{Pose, RosterStore, Slot, View};
 
-use crate::authority::{Authority, Journal, JournalKey, Parting, Step};
+use crate::authority::{Authority, EndedSeat, Journal, JournalKey, Parting, Step};
 
 impl Authority {
     /// Starts an empty journal. The revision moves past `revision`, which is that of the authority
@@ -22,6 +22,10 @@ impl Authority {
 
     pub(crate) fn drain_partings(&mut self) -> Vec<Parting> {
         self.engine.outbox().drain_partings()
+    }
+
+    pub(crate) fn drain_ended_seats(&mut self) -> Vec<EndedSeat> {
+        self.engine.outbox().drain_ended_seats()
     }
 
     pub(crate) fn store(&self) -> &RosterStore {

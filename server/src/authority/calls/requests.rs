@@ -25,6 +25,7 @@ impl Authority {
             Request::Next => self.watch_next(key)?,
             Request::Previous => self.watch_previous(key)?,
             Request::Stop => self.stop_watching(key)?,
+            Request::Pause(_) => return Err(Refusal::invalid("only a connection can pause")),
             _ => return Err(Refusal::invalid("this server does not know that request")),
         }
         Ok(None)

@@ -7,7 +7,7 @@ use muster_shared::{Key, Refusal, Roster, Slot};
 use crate::Join;
 use crate::authority::rules::admission;
 use crate::authority::rules::seats::{self, Seating};
-use crate::authority::{Authority, Pass, Step};
+use crate::authority::{Authority, Step};
 
 pub(in crate::authority) type JoinGate =
     dyn FnMut(&Join, &Roster) -> Result<(), String> + Send + Sync;
@@ -92,38 +92,5 @@ impl Authority {
     pub fn reserve(&mut self, key: &str, time: Duration) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| admission::reserve(state, settings, key, time))
-    }
-
-    pub(crate) fn pass_of(&self, key: &str) -> Option<Pass> {
-        self.state()
-            .seat(self.state().roster().slot_of(key)?)
-            .saved
-            .pass
-    }
-
-    pub(crate) fn check_credentials(&self, key: &str, shown: Option<Pass>) -> Result<(), Refusal> {
-        admission::check_not_banned(self.state(), key)?;
-        let Some(shown) = shown else { return Ok(()) };
-        match self.pass_of(key).filter(|pass| pass.seat == shown.seat) {
-            Some(pass) if pass.batch == shown.batch || pass.batch == shown.follows => Ok(()),
-            Some(_) => Err(Refusal::Replaced),
-            None => Err(
-                match self
-                    .state()
-                    .kicks()
-                    .iter()
-                    .find(|(seat, _)| *seat == shown.seat)
-                {
-                    Some((_, reason)) => Refusal::Kicked {
-                        reason: reason.clone(),
-                    },
-                    None => Refusal::SeatExpired,
-                },
-            ),
-        }
-    }
-
-    pub(crate) fn set_pass(&mut self, slot: Slot, pass: Pass) {
-        self.engine.commit([Step::SetPass(slot, pass)]);
     }
 }

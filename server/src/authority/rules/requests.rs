@@ -11,7 +11,7 @@ pub fn ask(
     slot: Slot,
     value: Ask,
 ) -> Result<[Step; 1], Refusal> {
-    value.check_size()?;
+    value.check()?;
     let waiting = state.seat(slot).open_asks + 1;
     limits::check(
         "requests that wait for an answer",

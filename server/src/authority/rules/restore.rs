@@ -54,7 +54,7 @@ pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
             until: time.future(until),
         });
     }
-    steps.push(Step::RememberKicks(saved.kicks));
+
     steps.extend(saved.locked_out.into_iter().map(Step::LockOut));
     for (name, entry) in roster.meta().iter() {
         steps.push(Step::MatchField(name.clone(), Some(entry.clone())));

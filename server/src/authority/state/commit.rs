@@ -9,12 +9,11 @@ use super::asks::OpenAsk;
 use super::index::Tally;
 use super::{SOUND, State};
 use crate::authority::SavedSeat;
-use crate::authority::outbox::{Answer, Parting};
+use crate::authority::outbox::{Answer, EndedSeat, Parting};
 use crate::authority::step::{Newcomer, Numbering, Step};
 
 /// Keys that are remembered as having spectated in one round. Past this, those who left are forgotten.
 const REMEMBERED_LOCKOUTS: usize = 4 * limits::RECORDS;
-const REMEMBERED_KICKS: usize = 256;
 
 impl State {
     pub fn commit(&mut self, step: Step) {
@@ -73,9 +72,7 @@ impl State {
             } => {
                 self.saved_seat(slot).is_spectator_seat = is_spectator_seat;
             }
-            Step::SetPass(slot, pass) => self.saved_seat(slot).pass = Some(pass),
 
-            Step::RememberKicks(kicks) => self.kicks = kicks,
             Step::Ban { key, reason } => {
                 self.reservations.remove(&key);
                 self.bans.insert(key, reason);
@@ -211,11 +208,12 @@ impl State {
     }
 
     fn unseat(&mut self, slot: Slot, reason: Removal, farewell: Refusal) {
-        if let (Some(pass), Refusal::Kicked { reason }) = (self.seats[slot].saved.pass, &farewell) {
-            self.kicks.push_back((pass.seat, reason.clone()));
-            self.kicks
-                .drain(..self.kicks.len().saturating_sub(REMEMBERED_KICKS));
-        }
+        let record = self.record(slot);
+        self.outbox.push_ended_seat(EndedSeat {
+            key: record.key.clone(),
+            peer: record.peer,
+            reason: farewell.clone(),
+        });
         self.part_with(slot, farewell);
         self.names.release(slot);
         self.seats.release(slot);
@@ -369,8 +367,6 @@ fn indexed_slot(step: &Step) -> Option<Slot> {
         | Step::Succeed { .. }
         | Step::Announce(_)
         | Step::SetLocal(_)
-        | Step::SetPass(..)
-        | Step::RememberKicks(_)
         | Step::Ban { .. }
         | Step::Unban(_)
         | Step::Reserve { .. }

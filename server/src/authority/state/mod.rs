@@ -8,7 +8,7 @@ mod reservations;
 mod seats;
 mod spawns;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use muster_shared::{IndexMap, Key, Record, Refusal, RosterStore, Slot, TeamId, TeamSet, Tick};
 
@@ -32,7 +32,6 @@ pub(super) struct State {
     index: RosterIndex,
     names: Names,
     bans: BTreeMap<Key, String>,
-    kicks: VecDeque<(u64, String)>,
     reservations: Reservations,
     /// Who has been a spectator in this live round. It goes by key, so that leaving dodges nothing.
     locked_out: IndexMap<Key, ()>,
@@ -53,7 +52,7 @@ impl State {
             seats: Seats::default(),
             names: Names::default(),
             bans: BTreeMap::new(),
-            kicks: VecDeque::new(),
+
             reservations: Reservations::default(),
             locked_out: IndexMap::default(),
             cameras: Cameras::default(),
@@ -82,10 +81,6 @@ impl State {
 
     pub fn bans(&self) -> &BTreeMap<Key, String> {
         &self.bans
-    }
-
-    pub fn kicks(&self) -> &VecDeque<(u64, String)> {
-        &self.kicks
     }
 
     pub fn reservations(&self) -> &Reservations {

@@ -71,8 +71,8 @@ impl Config {
     }
 
     fn set_typed(&mut self, name: &str, text: &str, source: &str) -> Result<(), String> {
-        // A version such as 1.10 is no number.
-        let Ok(value) = if name == "game_version" {
+        // A version such as 1.10 is no number, and neither is a password.
+        let Ok(value) = if matches!(name, "game_version" | "net.guest_password") {
             Ok(Value::from(text))
         } else {
             text.parse::<Value>()

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use muster_console as console;
-use muster_server::{Issuer, Join, Refusal, StateDir};
+use muster_server::{Issuer, Join, Refusal, Settings, StateDir};
 
 use crate::config::Config;
 
@@ -117,20 +117,35 @@ fn ticket(join: Join, common: &Common) -> Result<(), Exit> {
     }
     let state = StateDir::open(&common.state_dir).map_err(Exit::failed)?;
     state.check_key_is_there().map_err(Exit::failed)?;
-    let known = match settings.net.public_addr {
-        Some(addr) => Some(addr),
-        None => state.recorded_addr().map_err(Exit::failed)?,
-    };
-    let addr = settings
-        .public_addr(known.unwrap_or(settings.net.bind))
+    let addrs = public_addrs(&config, &settings, &state)?;
+    let mut issuer = Issuer::new(state.private_key().map_err(Exit::failed)?, addrs[0]);
+    for &addr in &addrs[1..] {
+        issuer = issuer.also_at(addr);
+    }
+    let ticket = issuer.mint(join).map_err(Exit::usage)?;
+    writeln!(std::io::stdout(), "{}", ticket.to_base64()).map_err(Exit::failed)
+}
+
+/// What `net.public_addr` gives, else what `serve` last recorded, else `net.bind`. Never none.
+fn public_addrs(
+    config: &Config,
+    settings: &Settings,
+    state: &StateDir,
+) -> Result<Vec<SocketAddr>, Exit> {
+    let recorded = state.recorded_addrs().map_err(Exit::failed)?;
+    let is_set = settings.net.public_addr.is_some() || !settings.net.public_aliases.is_empty();
+    if !is_set && !recorded.is_empty() {
+        return Ok(recorded);
+    }
+    // A host name without a port gets the one that the server had.
+    let bound = recorded.first().copied().unwrap_or(settings.net.bind);
+    let addrs = settings
+        .public_addrs(bound)
         .map_err(|error| Exit::Usage(config.explain(&error)))?;
-    if addr.port() == 0 {
+    if addrs.iter().any(|addr| addr.port() == 0) {
         return Err(Exit::usage(
             "setting `net.bind` has port 0, and no server has recorded the port that it got",
         ));
     }
-    let ticket = Issuer::new(state.private_key().map_err(Exit::failed)?, addr)
-        .mint(join)
-        .map_err(Exit::usage)?;
-    writeln!(std::io::stdout(), "{}", ticket.to_base64()).map_err(Exit::failed)
+    Ok(addrs)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use muster_console::{self as console, Input, Line, Output, Reply};
-use muster_server::{Host, HostError, SaveMark};
+use muster_server::{Authority, Event, Host, HostError, SaveMark};
 use serde_json::json;
 
 use crate::Exit;
@@ -133,7 +133,22 @@ impl Server {
                 }
             }
         }
-        self.output
-            .events(std::iter::from_fn(|| host.authority_mut().poll_event()));
+        let game = host.authority_mut();
+        self.output.events(std::iter::from_fn(|| next_event(game)));
+    }
+}
+
+/// A game's request is CBOR, which can say more than JSON. One that cannot be shown is refused.
+fn next_event(game: &mut Authority) -> Option<Event> {
+    loop {
+        let event = game.poll_event()?;
+        if let Event::Asked { id, value, .. } = &event
+            && let Err(refusal) = value.decode::<serde_json::Value>()
+        {
+            // It may be overdue already.
+            let _ = game.answer(*id, Err(refusal));
+            continue;
+        }
+        return Some(event);
     }
 }

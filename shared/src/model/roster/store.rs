@@ -29,6 +29,12 @@ impl From<Roster> for RosterStore {
     }
 }
 
+impl From<RosterStore> for Roster {
+    fn from(store: RosterStore) -> Self {
+        store.0
+    }
+}
+
 impl RosterStore {
     /// A roster without players.
     pub fn new(sides: TeamSet) -> Self {

@@ -7,6 +7,8 @@ use super::packet::Echo;
 /// Packets over which the loss is averaged.
 const LOSS_PACKETS: u32 = 100;
 /// The round trip until one has been measured.
+/// A longer sample measures a stall at one of the ends, and not the path.
+const LONGEST_RTT: Duration = Duration::from_secs(3);
 const ASSUMED_RTT: Duration = Duration::from_millis(100);
 /// A longer round trip delays repairs no further.
 const MAX_REPAIR_RTT: Duration = Duration::from_millis(400);
@@ -91,6 +93,8 @@ impl Meter {
 
     pub fn note_received(&mut self, now: Duration, sequence: u8) {
         let expected = match self.newest {
+            // After an outage the numbers may have gone right round, and say nothing.
+            Some(newest) if now > newest.at + LONGEST_RTT => sequence,
             Some(newest) => newest.sequence.wrapping_add(1),
             None => 0,
         };
@@ -140,6 +144,9 @@ impl Meter {
         let elapsed = wrapping_ms(now).wrapping_sub(self.sent_ms[usize::from(echo.sequence)]);
         if let Some(sample) = elapsed.checked_sub(echo.held_ms) {
             let sample = Duration::from_millis(sample.into());
+            if sample > LONGEST_RTT {
+                return;
+            }
             self.rtt = match self.rtt {
                 Some(rtt) => Some((rtt * 3 + sample) / 4),
                 None => Some(sample),

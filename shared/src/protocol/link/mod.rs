@@ -39,8 +39,11 @@ pub struct Link {
     receiver: Receiver,
     meter: Meter,
     aside: Vec<u8>,
+    timeout: Duration,
     heartbeat: Duration,
     heard_at: Duration,
+    /// Silence before this is not held against the other end.
+    excused_until: Duration,
     acked_at: Duration,
     ack_due: Duration,
     /// Whether data has come since the last acknowledgement.
@@ -55,7 +58,9 @@ impl Link {
             receiver: Receiver::new(message_bytes),
             meter: Meter::default(),
             aside: Vec::new(),
+            timeout: Duration::MAX,
             heartbeat: HEARTBEAT,
+            excused_until: now,
             heard_at: now,
             acked_at: now,
             ack_due: now + HEARTBEAT,
@@ -65,8 +70,34 @@ impl Link {
 
     /// Makes heartbeats frequent enough for a connection that ends after this much silence.
     pub fn set_timeout(&mut self, timeout: Duration) {
+        self.timeout = timeout;
         self.heartbeat = (timeout / 5).clamp(GAP_REPORT_INTERVAL, HEARTBEAT);
         self.ack_due = self.ack_due.min(self.acked_at + self.heartbeat);
+    }
+
+    /// The timeout that its heartbeats are paced for.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// The position in this end's stream after everything that has been pushed.
+    pub fn queued_position(&self) -> u64 {
+        self.sender.end()
+    }
+
+    /// How far the other end has acknowledged this end's stream.
+    pub fn acked_position(&self) -> u64 {
+        self.sender.acked()
+    }
+
+    /// How far the other end's stream has been handed out as messages.
+    pub fn read_position(&self) -> u64 {
+        self.receiver.read_position()
+    }
+
+    /// Sends everything again that has not been acknowledged.
+    pub fn resend(&mut self) {
+        self.sender.resend();
     }
 
     /// Whether the next message would be sent without waiting behind many others.
@@ -105,14 +136,27 @@ impl Link {
         self.ack_due = Duration::ZERO;
     }
 
-    /// How long nothing has arrived.
+    /// How long nothing has arrived, less what has been excused.
     pub fn silence(&self, now: Duration) -> Duration {
-        now.saturating_sub(self.heard_at)
+        now.saturating_sub(self.heard_at.max(self.excused_until))
+    }
+
+    /// Counts no silence before this time.
+    pub fn excuse_until(&mut self, time: Duration) {
+        self.excused_until = self.excused_until.max(time);
+    }
+
+    /// This end did not listen for so long, and what was sent meanwhile may have been lost. One frame
+    /// therefore uses up a quarter of the timeout at most.
+    pub fn excuse_long_frame(&mut self, dt: Duration) {
+        self.excuse_until(
+            self.heard_at.max(self.excused_until) + dt.saturating_sub(self.timeout / 4),
+        );
     }
 
     /// Whether a heartbeat from the other end is overdue.
     pub fn is_quiet(&self, now: Duration) -> bool {
-        self.silence(now) > self.heartbeat + self.heartbeat / 4
+        now > self.heard_at + self.heartbeat + self.heartbeat / 4
     }
 
     /// The round trip and the loss.

@@ -37,6 +37,10 @@ impl Receiver {
         }
     }
 
+    pub fn read_position(&self) -> u64 {
+        self.read
+    }
+
     pub fn has_gaps(&self) -> bool {
         !self.islands.is_empty()
     }

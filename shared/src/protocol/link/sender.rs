@@ -62,6 +62,21 @@ impl Sender {
         self.end - self.sent < ASK_BYTES && self.messages.len() < MESSAGES
     }
 
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    pub fn acked(&self) -> u64 {
+        self.acked
+    }
+
+    pub fn resend(&mut self) {
+        self.repairs.clear();
+        if self.acked < self.sent {
+            self.repairs.push_back(self.acked..self.sent);
+        }
+    }
+
     pub fn is_drained(&self) -> bool {
         self.acked == self.end
     }

@@ -1,6 +1,4 @@
-//! The messages that are not the roster: greetings, tickets, requests and their answers.
-//!
-//! The order of variants and of fields is on the wire: add new ones at the end.
+//! The messages that are not the roster: the greeting, requests and their answers.
 
 use std::time::Duration;
 
@@ -8,39 +6,44 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::primitives::framed;
-use super::{WireRefusal, encode};
-use crate::{Key, RequestId, Ticket, View};
+use super::{Malformed, Reader, WireRefusal, encode};
+use crate::{Key, RequestId, View};
 
-/// From a client to the server.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+const HELLO: u64 = 0;
+const REQUEST: u64 = 1;
+
+/// From a client to the server. It has no `Debug`, since a greeting holds secrets.
 pub enum Upstream<'a> {
-    /// The first message. Its layout is the same in every version of the protocol.
+    /// The first message. Its two versions are laid out the same in every version of the protocol.
     Hello {
         /// [`PROTOCOL_VERSION`](super::PROTOCOL_VERSION).
         protocol: u32,
         /// The game's own version.
         game_version: &'a str,
+        /// The rest of the message, which is for the server's transport.
+        credentials: &'a [u8],
     },
-    /// The client has stored the resume tickets of this batch.
-    Kept(u64),
     /// An encoded [`Request`](crate::Request). It is nested so that an unknown one can be answered.
     Request(RequestId, &'a [u8]),
     /// A message from a newer release.
-    #[serde(other)]
     Unknown,
 }
 
 /// From the server to a client.
+// The order of variants and of fields is on the wire: add new ones at the end.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Control {
     /// The last message. Its layout is the same in every version of the protocol.
     Goodbye(WireRefusal),
     /// The client has this seat. A snapshot follows.
     Welcome(Key),
-    /// How the server runs. Sent in answer to the greeting, and when it changes.
+    /// How the server runs. Sent before the welcome, and when it changes.
     Terms(Terms),
-    /// A numbered batch of resume tickets, in place of any earlier.
-    Tickets(u64, Vec<Ticket>),
+    /// The server may be silent for this long.
+    Pause {
+        /// How long.
+        millis: u32,
+    },
     /// The one answer to a request: why not, or `None` for yes.
     Answer(RequestId, Option<WireRefusal>),
     /// To be applied with the next frame or snapshot.
@@ -69,6 +72,19 @@ impl Terms {
         Duration::from_millis(self.timeout_ms.into())
     }
 
+    /// How much of the time since the last update counts. The rest was a stall of this end's own, and
+    /// must cost nobody their connection or their seat.
+    pub fn counted(&self, dt: Duration) -> Duration {
+        let two_ticks = Duration::from_secs(2) / self.tick_rate.max(1);
+        dt.min(two_ticks.max(Duration::from_secs(1)))
+    }
+
+    /// Whether a frame is long enough for [`Link::excuse_long_frame`](crate::protocol::link::Link::excuse_long_frame)
+    /// to matter.
+    pub fn is_long_frame(&self, dt: Duration) -> bool {
+        dt > self.timeout() / 4
+    }
+
     /// How long a dropped seat is held.
     pub fn window(&self) -> Duration {
         Duration::from_millis(self.window_ms.into())
@@ -86,10 +102,32 @@ impl Default for Terms {
     }
 }
 
-impl Upstream<'_> {
+impl<'a> Upstream<'a> {
     /// The message as it goes into a link.
     pub fn to_bytes(&self) -> Bytes {
-        framed(&encode(self))
+        framed(&match *self {
+            Self::Hello {
+                protocol,
+                game_version,
+                credentials,
+            } => [&encode(&(HELLO, protocol, game_version)), credentials].concat(),
+            Self::Request(id, request) => encode(&(REQUEST, id, request)),
+            Self::Unknown => encode(&u64::MAX),
+        })
+    }
+
+    /// Reads a message without its length. It copies nothing.
+    pub fn decode(message: &'a [u8]) -> Result<Self, Malformed> {
+        let mut reader = Reader(message);
+        Ok(match reader.varint()? {
+            HELLO => Self::Hello {
+                protocol: reader.varint()?.try_into().unwrap_or(u32::MAX),
+                game_version: reader.text()?,
+                credentials: reader.0,
+            },
+            REQUEST => Self::Request(RequestId(reader.varint()?), reader.sized()?),
+            _ => Self::Unknown,
+        })
     }
 }
 

@@ -13,8 +13,8 @@ mod update;
 pub use self::aside::Aside;
 pub use self::message::{Control, Terms, Upstream};
 pub(crate) use self::primitives::{Reader, put_sized, put_varint};
-pub use self::primitives::{decode, decode_stored, encode, framed};
-pub use self::refusals::WireRefusal;
+pub use self::primitives::{decode, encode, framed};
+pub use self::refusals::{WireRefusal, decode_refusal, encode_refusal};
 pub use self::rows::{Edits, decode_row, encode_row};
 pub use self::update::{
     Decoder, Downstream, FrameEncoder, Private, decode_roster, encode_roster, private, snapshot,
@@ -22,4 +22,4 @@ pub use self::update::{
 pub use crate::{Malformed, View};
 
 /// The version of the protocol. It changes only when an older reader could not step over what is new.
-pub const PROTOCOL_VERSION: u32 = 1;
+pub const PROTOCOL_VERSION: u32 = 2;

@@ -1,40 +1,42 @@
 //! Integers, lengths and serde values.
 
+use bincode::BorrowDecode;
 use bincode::config::standard;
+use bincode::de::read::SliceReader;
+use bincode::de::{Decoder, DecoderImpl};
+use bincode::serde::BorrowCompat;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::Malformed;
-use crate::protocol::stored;
 
 const CUT_SHORT: Malformed = Malformed("a message is cut short");
 
-/// bincode allocates a length as soon as it is claimed, so every decode has a ceiling.
-const MESSAGE_CEILING: usize = 4 * 1024 * 1024;
-const STORED_CEILING: usize = stored::FILE_BYTES as usize;
+/// bincode's limit must be a constant. It is out of reach, and each decode uses up all of it that
+/// its input could not need.
+const LIMIT: usize = usize::MAX / 2;
+/// The most that bincode counts for a byte of input: a `u64` that is a one-byte varint.
+const COUNTED_PER_BYTE: usize = 8;
 
 /// A serde value as bytes.
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, standard()).expect("Muster's own types always encode")
 }
 
-/// Reads a value from the network. What follows it is ignored: a newer writer may have added fields.
+/// Reads a value. What follows it is ignored: a newer writer may have added fields.
+///
+/// bincode allocates and zeroes a text at its claimed length, so a claim is refused unless it is in
+/// proportion to the bytes that came.
 pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
-    decode_within::<T, MESSAGE_CEILING>(bytes)
-}
-
-/// Reads a value from a file, which may be larger than any message.
-pub fn decode_stored<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
-    decode_within::<T, STORED_CEILING>(bytes)
-}
-
-fn decode_within<'a, T: Deserialize<'a>, const CEILING: usize>(
-    bytes: &'a [u8],
-) -> Result<T, Malformed> {
-    let decoded =
-        bincode::serde::borrow_decode_from_slice(bytes, standard().with_limit::<CEILING>());
-    decoded
-        .map(|(value, _)| value)
+    let mut decoder = DecoderImpl::new(
+        SliceReader::new(bytes),
+        standard().with_limit::<LIMIT>(),
+        (),
+    );
+    decoder
+        .claim_bytes_read(LIMIT.saturating_sub(bytes.len().saturating_mul(COUNTED_PER_BYTE)))
+        .and_then(|()| BorrowCompat::borrow_decode(&mut decoder))
+        .map(|BorrowCompat(value)| value)
         .map_err(|_| Malformed("a message cannot be read"))
 }
 

@@ -31,7 +31,8 @@ macro_rules! numbers {
         $($number:literal => $variant:ident { $($part:ident),* },)+
         ; $forbidden:literal => Forbidden { $($watch_number:literal => $watch:ident,)+ }
     ) => {
-        fn encode_refusal(refusal: &Refusal) -> Vec<u8> {
+        /// A refusal as its number and its parts, without its sentence.
+        pub fn encode_refusal(refusal: &Refusal) -> Vec<u8> {
             match refusal {
                 $(Refusal::$variant { $($part),* } => encode(&($number as u64, $($part,)*)),)+
                 $(Refusal::Forbidden(WatchRefusal::$watch) => {
@@ -40,7 +41,8 @@ macro_rules! numbers {
             }
         }
 
-        fn decode_refusal(bytes: &[u8]) -> Option<Refusal> {
+        /// Reads [`encode_refusal`]. `None` for a number from a newer release.
+        pub fn decode_refusal(bytes: &[u8]) -> Option<Refusal> {
             let mut reader = Reader(bytes);
             match reader.varint().ok()? {
                 $($number => {
@@ -94,6 +96,9 @@ numbers! {
     32 => Cooldown { seconds_left },
     33 => TeamFull { team, capacity },
     34 => Unbalanced { team, members },
+    36 => TicketExpired {},
+    37 => TicketUnreadable { problem },
+    38 => WrongPassword {},
     ;
     35 => Forbidden {
         0 => UnknownPlayer,

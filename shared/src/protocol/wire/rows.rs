@@ -224,6 +224,10 @@ pub(super) fn read_records(reader: Reader) -> Result<Vec<(Slot, Record)>, Malfor
     let mut rows = Vec::new();
     let mut labels = LabelReader::default();
     read_table(reader, &mut labels, |row, tag, name, cell| {
+        // Each record has a key, so a row's number cannot claim more than the bytes could hold.
+        if usize::from(row) >= reader.0.len() {
+            return Err(INVALID_RECORD);
+        }
         while rows.len() <= row.into() {
             rows.push(PartialRecord {
                 slot: Slot(rows.len() as u16),

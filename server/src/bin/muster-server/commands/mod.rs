@@ -123,6 +123,8 @@ pub enum Command {
         #[command(subcommand)]
         request: ClientCommand,
     },
+    /// Announce that the host, or everybody, is about to load
+    Pause { seconds: f64 },
     /// Save, tell the clients, and stop
     Quit,
 }

@@ -120,6 +120,7 @@ impl Context {
                     return Ok(json!({ "id": id }));
                 }
             }
+            Command::Pause { seconds } => self.host.pause(console::seconds(seconds)?),
             Command::Quit => {}
         }
         Ok(json!({}))
@@ -153,7 +154,7 @@ impl Context {
         let junk = self.host.junk_datagrams();
         console::describe(
             roster,
-            json!({ "tick": game.tick(), "connections": connections.collect::<Json>(), "junk_datagrams": junk }),
+            json!({ "tick": game.tick(), "connections": connections.collect::<Json>(), "junk_datagrams": junk, "bad_tickets": self.host.bad_tickets() }),
         )
     }
 

@@ -22,9 +22,17 @@ impl Backoff {
         self.due = now + self.pause / 2 + self.pause * (network.random() % 1024) as u32 / 2048;
     }
 
+    pub fn is_new(&self) -> bool {
+        self.pause.is_zero()
+    }
+
+    pub fn has_passed(&self, now: Duration) -> bool {
+        now >= self.due
+    }
+
     /// If it is, the next pause starts.
     pub fn is_due(&mut self, now: Duration, network: &dyn Network) -> bool {
-        let is_due = now >= self.due;
+        let is_due = self.has_passed(now);
         if is_due {
             self.wait(now, network);
         }

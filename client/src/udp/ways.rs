@@ -1,0 +1,263 @@
+//! The ways to a seat, in the order in which they are tried, and what each failure leads to.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use muster_shared::udp::noise::{Secret, fingerprint};
+use muster_shared::udp::ticket;
+use muster_shared::{Refusal, Ticket, limits};
+
+use super::contents::{Claim, Contents, Origin};
+
+pub(super) struct Way {
+    pub entry: Entry,
+    pub claim: Claim,
+}
+
+impl Way {
+    pub fn is_guests(&self) -> bool {
+        matches!(self.entry, Entry::Guest { .. })
+    }
+}
+
+pub(super) enum Entry {
+    /// The return handshake, with the claim's secret.
+    Return,
+    Ticket(Ticket),
+    /// One from format 1.
+    ResumeTicket(Ticket),
+    Guest {
+        identity: Secret,
+        name: String,
+    },
+}
+
+/// Why an attempt is over.
+#[derive(Debug, PartialEq)]
+pub(super) enum Failure {
+    /// The connection was open, so the host may have given it the seat.
+    Lost(Refusal),
+    /// The host said no, and nobody else could have.
+    Refused(Refusal),
+    /// A notice said that the ticket is no good.
+    BadTicket(Refusal),
+    /// A notice said that the host does not know the secret.
+    UnknownSecret,
+}
+
+/// What follows a failure, unless the connection is to close.
+#[derive(Debug, PartialEq)]
+pub(super) enum Next {
+    /// Another try at the same seat, after a pause.
+    Attempt,
+    /// Another way in, at once.
+    Way,
+}
+
+#[derive(Debug)]
+pub(super) struct Guest {
+    pub addrs: Vec<SocketAddr>,
+    pub name: String,
+}
+
+/// Once a seat has been had, only the way back to it is left. So a player who has lost theirs is told,
+/// and is not quietly given another.
+pub(super) struct Ways {
+    current: Way,
+    later: VecDeque<Way>,
+    was_seated: bool,
+}
+
+impl Ways {
+    /// What was asked for decides: a stored claim is used only if it came from the same ticket or is for
+    /// the guest's server, or if nothing was asked for. New claims are added to `stored`.
+    pub fn plan(
+        ticket: Option<Ticket>,
+        guest: Option<Guest>,
+        stored: &mut Contents,
+    ) -> Option<Self> {
+        let mut ways = VecDeque::new();
+        if ticket.is_none() && guest.is_none() {
+            ways.extend(ways_back(stored));
+        }
+        if let Some(ticket) = ticket {
+            ways.extend(ways_with_ticket(ticket, stored));
+        }
+        if let Some(guest) = guest {
+            ways.extend(ways_as_guest(guest, stored));
+        }
+        Some(Self {
+            current: ways.pop_front()?,
+            later: ways,
+            was_seated: false,
+        })
+    }
+
+    pub fn current(&self) -> &Way {
+        &self.current
+    }
+
+    pub fn was_seated(&self) -> bool {
+        self.was_seated
+    }
+
+    /// Whether the next way leads to another host, which may be up when this one is not.
+    pub fn has_other_host(&self) -> bool {
+        self.later
+            .front()
+            .is_some_and(|next| !next.claim.is_at_any(&self.current.claim.addrs))
+    }
+
+    /// The mirror is whole. Gives the claim if the store should now be told of it.
+    pub fn note_seated(&mut self, calling_time: Duration) -> Option<&Claim> {
+        if self.was_seated && self.current.claim.calling_time == Some(calling_time) {
+            return None;
+        }
+        self.was_seated = true;
+        self.later.clear();
+        self.current.entry = Entry::Return;
+        self.current.claim.calling_time = Some(calling_time);
+        Some(&self.current.claim)
+    }
+
+    /// Picks what to try next, or gives the reason to close for.
+    pub fn after(&mut self, failure: Failure) -> Result<Next, Refusal> {
+        let has_own_ticket = matches!(
+            self.current.entry,
+            Entry::Ticket(_) | Entry::ResumeTicket(_)
+        );
+        let is_going_back = matches!(self.current.entry, Entry::Return | Entry::ResumeTicket(_));
+        match failure {
+            // A ticket is never shown again once it has been answered, which would repeat its nonces.
+            Failure::Lost(_) if has_own_ticket => {
+                self.current.entry = Entry::Return;
+                Ok(Next::Attempt)
+            }
+            Failure::Lost(_) => Ok(Next::Attempt),
+            Failure::BadTicket(reason @ Refusal::OverLimit { .. }) if !is_going_back => Err(reason),
+            Failure::BadTicket(Refusal::OverLimit { .. }) => Ok(Next::Attempt),
+            Failure::BadTicket(_) if has_own_ticket && is_going_back => {
+                self.skip(Refusal::SeatExpired)
+            }
+            Failure::BadTicket(reason) if has_own_ticket => self.skip(reason),
+            // The host has forgotten a ticket of its own, and will give another.
+            Failure::BadTicket(_) => Ok(Next::Attempt),
+            Failure::UnknownSecret => self.skip(self.explain(Refusal::SeatExpired)),
+            Failure::Refused(reason) if is_going_back && says_seat_is_gone(&reason) => {
+                let secret = &self.current.claim.secret;
+                self.later.retain(|way| way.claim.secret != *secret);
+                self.skip(self.explain(reason))
+            }
+            Failure::Refused(reason) => Err(reason),
+        }
+    }
+
+    /// Goes on to the next way, or gives `otherwise` if there is none.
+    pub fn skip(&mut self, otherwise: Refusal) -> Result<Next, Refusal> {
+        self.current = self.later.pop_front().ok_or(otherwise)?;
+        Ok(Next::Way)
+    }
+
+    /// Puts the end of a seat as this run of the client should hear it.
+    fn explain(&self, reason: Refusal) -> Refusal {
+        let had_seat = self.current.claim.is_confirmed()
+            || matches!(self.current.entry, Entry::ResumeTicket(_));
+        match reason {
+            Refusal::SeatExpired if !had_seat => Refusal::Disconnected,
+            Refusal::Left | Refusal::Removed if !self.was_seated => Refusal::SeatExpired,
+            reason => reason,
+        }
+    }
+}
+
+fn says_seat_is_gone(reason: &Refusal) -> bool {
+    matches!(
+        reason,
+        Refusal::SeatExpired
+            | Refusal::Replaced
+            | Refusal::Kicked { .. }
+            | Refusal::Banned { .. }
+            | Refusal::Removed
+            | Refusal::Left
+    )
+}
+
+fn way_back(claim: &Claim) -> Way {
+    Way {
+        entry: Entry::Return,
+        claim: claim.clone(),
+    }
+}
+
+/// To the last seat, after any later attempts that may have got one without hearing of it.
+fn ways_back(stored: &mut Contents) -> Vec<Way> {
+    let mut ways = Vec::new();
+    for claim in &stored.claims {
+        ways.push(way_back(claim));
+        if claim.is_confirmed() {
+            return ways;
+        }
+    }
+    if let Some(addr) = stored.resume_tickets.first().map(Ticket::server_addr) {
+        let claim = stored.add_claim(Origin::ResumeTicket, vec![addr]);
+        ways.extend(ways_with_resume_tickets(&claim, stored));
+    }
+    ways
+}
+
+fn ways_with_ticket(ticket: Ticket, stored: &mut Contents) -> Vec<Way> {
+    let origin = Origin::Ticket(fingerprint(
+        &ticket::into_token(ticket.clone()).private_data,
+    ));
+    let addrs: Vec<SocketAddr> = ticket.server_addrs().take(limits::HOST_ADDRS).collect();
+    let mut ways = Vec::new();
+    let claim = match stored.claims.iter().find(|claim| claim.origin == origin) {
+        Some(known) => {
+            let claim = Claim {
+                addrs,
+                ..known.clone()
+            };
+            ways.push(way_back(&claim));
+            claim
+        }
+        None => stored.add_claim(origin, addrs),
+    };
+    if !claim.is_confirmed() {
+        // Format 1 does not say which ticket it came from. One that is spent is most likely that one.
+        let fallbacks = ways_with_resume_tickets(&claim, stored);
+        ways.push(Way {
+            entry: Entry::Ticket(ticket),
+            claim,
+        });
+        ways.extend(fallbacks);
+    }
+    ways
+}
+
+fn ways_with_resume_tickets(claim: &Claim, stored: &Contents) -> Vec<Way> {
+    let tickets = stored
+        .resume_tickets
+        .iter()
+        .filter(|ticket| claim.addrs.contains(&ticket.server_addr()));
+    tickets
+        .map(|ticket| Way {
+            entry: Entry::ResumeTicket(ticket.clone()),
+            claim: claim.clone(),
+        })
+        .collect()
+}
+
+/// A return comes first, since it needs no password and works with guests turned off.
+fn ways_as_guest(Guest { addrs, name }: Guest, stored: &mut Contents) -> Vec<Way> {
+    let is_last_seat = |claim: &&Claim| {
+        claim.origin == Origin::Guest && claim.is_confirmed() && claim.is_at_any(&addrs)
+    };
+    let mut ways = Vec::from_iter(stored.claims.iter().find(is_last_seat).map(way_back));
+    let identity = stored.identity.get_or_insert_with(Secret::generate).clone();
+    ways.push(Way {
+        entry: Entry::Guest { identity, name },
+        claim: stored.add_claim(Origin::Guest, addrs),
+    });
+    ways
+}

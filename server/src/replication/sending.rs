@@ -1,0 +1,187 @@
+//! From the authority's outbox to packets.
+
+use std::time::Duration;
+
+use muster_shared::protocol::wire::Aside;
+use muster_shared::{PeerId, Refusal};
+
+use super::Replicator;
+use super::sections::{FrameSections, SnapshotSections};
+use super::session::{Feed, Stage};
+use crate::authority::{Journal, Parting};
+
+/// Packets that one client may get in one flush.
+const PACKETS_PER_CLIENT: usize = 24;
+/// Packets in one flush beyond each client's first. It bounds the tick when everybody needs a snapshot.
+const EXTRA_PACKETS: usize = 256;
+/// After a snapshot the next waits this long for each byte, so that a storm of joiners shares a few.
+const SNAPSHOT_PAUSE_PER_BYTE: Duration = Duration::from_micros(2);
+
+impl Replicator {
+    /// Sends what has changed, and whatever needs repair, by handing each packet to `send`.
+    pub fn flush(&mut self, send: impl FnMut(PeerId, &[u8])) {
+        self.take_ended_seats();
+        self.follow_terms();
+        self.close_overdue_sessions();
+        self.collect_partings();
+        let journal = self.authority.drain_journal();
+
+        self.withhold_frame_from_dropped();
+        self.queue_frame(&journal);
+        self.queue_answers(journal);
+        for Parting { peer, farewell } in self.partings.drain(..) {
+            if let Some(session) = self.sessions.get_mut(&peer) {
+                session.part(farewell, self.now);
+            }
+        }
+        self.queue_snapshots();
+        self.transmit(send);
+    }
+
+    fn follow_terms(&mut self) {
+        let terms = self.authority.settings().terms();
+        if terms == self.terms {
+            return;
+        }
+        self.terms = terms;
+        for session in self.sessions.values_mut() {
+            // The others are told with their welcome.
+            if session.feed().is_some_and(|feed| feed != Feed::Unwelcomed) {
+                session.tell_terms(terms);
+            }
+        }
+    }
+
+    fn close_overdue_sessions(&mut self) {
+        let overdue = self
+            .sessions
+            .iter()
+            .filter(|(_, session)| session.is_over(self.now));
+        let overdue: Vec<PeerId> = overdue.map(|(peer, _)| *peer).collect();
+        for peer in overdue {
+            if !self.local_peers.contains(&peer) {
+                self.closed.push(peer);
+            }
+            self.close(peer);
+        }
+    }
+
+    /// A seat that goes on without its connection has private fields that the connection is no longer
+    /// sent, so that mirror stays at the last whole state.
+    fn withhold_frame_from_dropped(&mut self) {
+        for parting in &self.partings {
+            if matches!(parting.farewell, Refusal::Replaced | Refusal::Disconnected)
+                && let Some(session) = self.sessions.get_mut(&parting.peer)
+            {
+                session.fall_behind();
+            }
+        }
+    }
+
+    fn queue_frame(&mut self, journal: &Journal) {
+        if !journal.has_roster_news()
+            || self
+                .sessions
+                .values()
+                .all(|session| session.live_slot().is_none())
+        {
+            return;
+        }
+        let mut sections = FrameSections::new(&self.authority, journal, &mut self.frames);
+        for (peer, session) in &mut self.sessions {
+            let Some(slot) = session.live_slot() else {
+                continue;
+            };
+            let Some(sections) = &mut sections else {
+                session.fall_behind();
+                continue;
+            };
+            if let Some(frame) = sections.for_client(slot, *peer) {
+                session.queue_frame(frame);
+            }
+        }
+    }
+
+    fn queue_answers(&mut self, journal: Journal) {
+        for answer in journal.answers {
+            if let Some(asker) = self.askers.remove(&answer.id)
+                && let Some(session) = self.sessions.get_mut(&asker.peer)
+                && !session.is_parting()
+            {
+                session.answer(asker.id, answer.refusal);
+            }
+        }
+    }
+
+    fn queue_snapshots(&mut self) {
+        if self.now < self.next_snapshot
+            || self
+                .sessions
+                .values()
+                .all(|session| session.slot_due_snapshot().is_none())
+        {
+            return;
+        }
+        let mut sections = SnapshotSections::new(&self.authority);
+        self.next_snapshot = self.now + SNAPSHOT_PAUSE_PER_BYTE * sections.public_len() as u32;
+        self.frames.forget_labels();
+        for session in self.sessions.values_mut() {
+            if let Some(slot) = session.slot_due_snapshot() {
+                session.queue_snapshot(sections.for_client(slot), self.terms);
+            }
+        }
+    }
+
+    /// Whether this flush is one of the `pose_rate` in a second that carry poses.
+    fn take_pose_turn(&mut self) -> bool {
+        let ticks = self.authority.tick().0;
+        let turn =
+            ticks.wrapping_mul(self.terms.pose_rate.into()) / u64::from(self.terms.tick_rate);
+        std::mem::replace(&mut self.last_pose_turn, turn) != turn
+    }
+
+    fn transmit(&mut self, mut send: impl FnMut(PeerId, &[u8])) {
+        let now = self.now;
+        let tick = self.authority.tick();
+        let sends_poses = self.take_pose_turn();
+        let mut extra_packets = EXTRA_PACKETS;
+        // From after the last to get an extra packet, so that those go round.
+        let first = self.last_served + 1;
+        let count = self.sessions.len();
+        for index in (first..first + count).map(|index| index % count) {
+            let Some((&peer, session)) = self.sessions.get_index_mut(index) else {
+                continue;
+            };
+            session.feed_link();
+            session.say_goodbye_if_due(now);
+            if let Stage::Seated { slot, .. } = session.stage {
+                if sends_poses && let Some((cut, pose)) = self.authority.watched_pose(slot) {
+                    session.link.set_aside(Aside::Pose {
+                        cut,
+                        tick: tick.0 as u16,
+                        pose,
+                    });
+                } else if session.link.is_heartbeat_due(now) {
+                    session.link.set_aside(Aside::Clock(tick));
+                }
+            }
+            for sent in 0..PACKETS_PER_CLIENT {
+                let is_extra = sent > 0;
+                if (is_extra && extra_packets == 0)
+                    || !session.link.poll_packet(now, &mut self.packet)
+                {
+                    break;
+                }
+                match &session.pipe {
+                    Some(pipe) => pipe.send(&self.packet),
+                    None => send(peer, &self.packet),
+                }
+                if is_extra {
+                    extra_packets -= 1;
+                    self.last_served = index;
+                }
+                session.feed_link();
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Whether a connection that has greeted gets its seat.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use muster_shared::protocol::wire;
+use muster_shared::udp::noise::{Credentials, Fingerprint};
+use muster_shared::{Key, Malformed, Refusal};
+
+use super::Host;
+use super::passes::Pass;
+use super::saving::Waiting;
+use super::secrets::Holder;
+use crate::{Greeting, Join};
+
+/// Who a ticket is for.
+pub(super) struct Applicant {
+    pub join: Join,
+    pub proof: Proof,
+}
+
+/// What the ticket was given for.
+pub(super) enum Proof {
+    /// A backend's word.
+    Ticket,
+    /// A guest handshake from this address.
+    Guest(IpAddr),
+    /// The secret with this name.
+    Secret(Fingerprint),
+    /// A seat in format 1.
+    Pass(Pass),
+}
+
+/// An applicant with a connection.
+pub(super) struct Candidate {
+    pub applicant: Applicant,
+    /// How many connections the host had opened before this one.
+    pub opened_after: u64,
+    /// How much longer its join may wait for the disk.
+    pub save_time_left: Duration,
+}
+
+impl Host {
+    pub(super) fn judge_greeting(&mut self, greeting: &Greeting) {
+        let peer = greeting.peer;
+        let Some(candidate) = self
+            .clients
+            .get_mut(&peer)
+            .and_then(|client| client.candidate.take())
+        else {
+            return;
+        };
+        let Applicant { join, proof } = &candidate.applicant;
+        let credentials: Credentials = match wire::decode(&greeting.credentials) {
+            Ok(credentials) => credentials,
+            Err(malformed) => return self.replicator.refuse(peer, malformed.into()),
+        };
+        // Somebody whose seat is gone is not asking for one, so the game is not told.
+        if let Err(reason) = self.check_claim_to_seat(&candidate, &credentials) {
+            return self.replicator.dismiss(peer, reason);
+        }
+        if let Err(refusal) = self.check_credentials(&candidate.applicant, &credentials) {
+            return self.replicator.refuse(peer, refusal);
+        }
+        if !self.replicator.seat(peer) {
+            return;
+        }
+
+        // Only now, so that a client that is refused gains nothing that could take a seat later.
+        if !matches!(proof, Proof::Secret(_)) {
+            let key = Key::new(&join.key).expect("a seated key is valid");
+            let saved_by = self.request_save();
+            self.saved.passes.by_key.remove(&key);
+            self.saved
+                .secrets
+                .install(key, credentials.secret, saved_by);
+        }
+        if let Some(seat) = self.saved.secrets.seat_mut(&join.key) {
+            seat.holder = Some(Holder {
+                run: credentials.run,
+                opened_after: candidate.opened_after,
+            });
+            let saved_by = seat.saved_by;
+            self.wait_for_save(saved_by, candidate.save_time_left, Waiting::Welcome(peer));
+        }
+    }
+
+    fn check_claim_to_seat(
+        &self,
+        candidate: &Candidate,
+        credentials: &Credentials,
+    ) -> Result<(), Refusal> {
+        let key = &candidate.applicant.join.key;
+        let is_return = match &candidate.applicant.proof {
+            Proof::Ticket | Proof::Guest(_) => false,
+            Proof::Secret(name) => {
+                self.saved.secrets.key_of(name)?;
+                true
+            }
+            Proof::Pass(pass) => {
+                self.saved.passes.check(key, *pass)?;
+                true
+            }
+        };
+        // A return never makes a seat.
+        if is_return && self.roster().get(key).is_none() {
+            return Err(Refusal::SeatExpired);
+        }
+        if let Some(holder) = self.saved.secrets.seat(key).and_then(|seat| seat.holder) {
+            // Or two clients would take the seat from each other for ever.
+            let was_succeeded = credentials.was_seated && credentials.run != holder.run;
+            // A greeting that was slow on its way, from a client that may be long gone.
+            let was_overtaken = candidate.opened_after < holder.opened_after;
+            if was_succeeded || was_overtaken {
+                return Err(Refusal::Replaced);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_credentials(
+        &mut self,
+        applicant: &Applicant,
+        credentials: &Credentials,
+    ) -> Result<(), Refusal> {
+        let owner = self.saved.secrets.key_of(&credentials.secret.name());
+        if owner.is_ok_and(|owner| *owner != *applicant.join.key) {
+            return Err(Malformed("that secret is another seat's").into());
+        }
+        if let Proof::Guest(from) = applicant.proof {
+            let net = &self.replicator.authority().settings().net;
+            self.guests
+                .check(net, from, credentials.password, self.replicator.now())?;
+        }
+        Ok(())
+    }
+
+    /// Must come before a secret is looked up or saved.
+    pub(super) fn note_ended_seats(&mut self) {
+        for seat in self.replicator.take_ended_seats() {
+            self.saved.note_seat_ended(&seat.key, &seat.reason);
+            if seat.reason == Refusal::Left {
+                self.keep_last_words(&seat);
+            }
+        }
+    }
+
+    /// A game that replaces its authority ends every seat in it without a word.
+    pub(super) fn end_secrets_without_seats(&mut self) {
+        let keys = self
+            .saved
+            .secrets
+            .keys()
+            .chain(self.saved.passes.by_key.keys());
+        let orphans: Vec<Key> = keys
+            .filter(|key| self.roster().get(key).is_none())
+            .cloned()
+            .collect();
+        for key in orphans {
+            self.saved.note_seat_ended(&key, &Refusal::SeatExpired);
+        }
+    }
+}
