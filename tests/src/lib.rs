@@ -41,6 +41,7 @@ mod manual {
         GettingStarted: "../../docs/getting-started.md",
         ExistingGame: "../../docs/existing-game.md",
         Deployment: "../../docs/deployment.md",
+        Connections: "../../docs/connections.md",
         Teams: "../../docs/teams.md",
         Spectating: "../../docs/spectating.md",
     }
