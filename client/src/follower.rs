@@ -58,7 +58,8 @@ impl Follower {
         &self.mirror
     }
 
-    /// The mirror, to poll its events and make requests.
+    /// The mirror, to poll its events and make requests. It is tied to this follower's connection, and
+    /// must not be swapped with another.
     pub fn mirror_mut(&mut self) -> &mut Mirror {
         &mut self.mirror
     }

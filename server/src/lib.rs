@@ -36,7 +36,7 @@ mod saved;
 mod settings;
 mod udp;
 
-pub use crossbeam_channel::Receiver;
+pub use crossbeam_channel::{Receiver, RecvError, RecvTimeoutError, TryRecvError};
 pub use muster_shared::exports::*;
 pub use muster_shared::protocol::stored::StoredError;
 pub use renet;

@@ -18,10 +18,10 @@ pub mod exports {
     pub use glam::{Quat, Vec3};
 
     pub use crate::model::{
-        Allegiance, Ask, Audience, Color, Components, Entry, Event, Field, Key, Label, Meta,
-        ObjectId, PeerId, PlayerComponent, Pose, Record, Refusal, Removal, Request, RequestId,
-        Roster, Round, Side, Subject, Team, TeamId, TeamReason, TeamSet, TeamSetError, Tick, Value,
-        WatchRefusal, balance, limits,
+        Allegiance, Ask, Audience, Color, Components, Entry, Event, Field, Key, Label, Malformed,
+        Meta, ObjectId, PeerId, PlayerComponent, Pose, Record, Refusal, Removal, Request,
+        RequestId, Roster, Round, Side, Subject, Team, TeamId, TeamReason, TeamSet, TeamSetError,
+        Tick, Value, WatchRefusal, balance, limits,
     };
     pub use crate::protocol::link::{LinkStats, LocalLink};
     pub use crate::udp::ticket::{Ticket, TicketError};
@@ -29,7 +29,7 @@ pub mod exports {
 }
 
 pub use crate::exports::*;
-pub use crate::model::{Change, Edit, EventQueue, Malformed, RosterStore, Slot, View};
+pub use crate::model::{Change, Edit, EventQueue, RosterStore, Slot, View};
 
 /// A hash map that is quick on short keys.
 pub type HashMap<K, V> = foldhash::HashMap<K, V>;

@@ -88,16 +88,19 @@ impl Engine {
             settings: &self.settings,
         });
         self.settle();
+        let progress = self.state.progress();
+        self.state.outbox().note_progress(progress);
         while let Some(event) = self.state.outbox().next_event() {
             self.events.deliver(event, self.state.roster().teams());
         }
         outcome
     }
 
-    pub fn change_settings<T>(&mut self, change: impl FnOnce(&mut Settings) -> T) -> T {
-        let outcome = change(&mut self.settings);
-        self.commit([Step::Reconfigured]);
-        outcome
+    pub fn replace_settings(&mut self, settings: Settings) {
+        if settings != self.settings {
+            self.settings = settings;
+            self.commit([Step::Reconfigured]);
+        }
     }
 
     /// Brings everything that is derived up to date, until nothing more follows.

@@ -27,7 +27,7 @@ pub use self::events::Match;
 use self::hits::HitGates;
 pub use self::hits::{Gate, HandlerId, Hit, Verdict};
 pub use self::outbox::EndedSeat;
-pub(crate) use self::outbox::{Journal, JournalKey, Parting, RowMarks};
+pub(crate) use self::outbox::{Journal, JournalKey, Parting, Progress, RowMarks};
 pub use self::rules::fields::Patch;
 pub use self::rules::report::{BalanceMove, BlockedMove, Obstacle, Pick, Rebalance};
 pub(crate) use self::saved::{SavedMatch, SavedSeat};
@@ -86,7 +86,7 @@ impl Authority {
         let mut settings = self.settings().clone();
         change(&mut settings);
         settings.check_change_from(self.settings())?;
-        self.engine.change_settings(|current| *current = settings);
+        self.engine.replace_settings(settings);
         Ok(())
     }
 

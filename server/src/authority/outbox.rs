@@ -2,29 +2,71 @@
 //! whoever keeps copies of the roster.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crossbeam_channel::{Receiver, Sender};
 use muster_shared::{
     Audience, Change, Event, Field, Key, Label, PeerId, Refusal, RequestId, Slot, TeamId, limits,
 };
 
 /// More fields of one record than this between two drains overflow the journal.
-const FIELDS_OF_ONE: usize = 3 * limits::META_FIELDS;
+const MAX_FIELD_MARKS: usize = 3 * limits::META_FIELDS;
 
 #[derive(Default)]
 pub(super) struct Outbox {
     events: VecDeque<Event>,
-    /// Without a reader the rest stays empty, since nobody would drain it.
-    reader: Weak<()>,
+    /// Without a reader the journal stays empty, since nobody would drain it.
+    reader: Option<Reader>,
     journal: Journal,
-    partings: Vec<Parting>,
-    ended_seats: Vec<EndedSeat>,
+}
+
+/// The way to whoever holds the [`JournalKey`].
+struct Reader {
+    progress: Arc<SharedProgress>,
+    partings: Sender<Parting>,
+    ended_seats: Sender<EndedSeat>,
 }
 
 /// Proves that its holder has followed an outbox since [`Outbox::open_journal`]. A game can put
-/// another authority in place of the one that is being followed, and this is how that shows.
+/// another authority in place of the one that is being followed, and this is how that shows. It
+/// keeps what must outlive the authority that was replaced.
 #[derive(Debug)]
-pub(crate) struct JournalKey(Arc<()>);
+pub(crate) struct JournalKey {
+    progress: Arc<SharedProgress>,
+    partings: Receiver<Parting>,
+    ended_seats: Receiver<EndedSeat>,
+}
+
+impl JournalKey {
+    pub fn progress(&self) -> Progress {
+        Progress {
+            revision: self.progress.revision.load(Relaxed),
+            asks: self.progress.asks.load(Relaxed),
+        }
+    }
+
+    pub fn drain_partings(&self) -> impl Iterator<Item = Parting> {
+        self.partings.try_iter()
+    }
+
+    pub fn drain_ended_seats(&self) -> impl Iterator<Item = EndedSeat> {
+        self.ended_seats.try_iter()
+    }
+}
+
+/// The counters that the next match goes on from, so that no number of this one is used again.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Progress {
+    pub revision: u64,
+    pub asks: u64,
+}
+
+#[derive(Debug, Default)]
+struct SharedProgress {
+    revision: AtomicU64,
+    asks: AtomicU64,
+}
 
 /// A connection that has lost its seat, and what to tell it.
 #[derive(Debug)]
@@ -56,49 +98,65 @@ impl Outbox {
 
     /// Starts an empty journal for a new reader, in place of any other.
     pub fn open_journal(&mut self) -> JournalKey {
-        let key = JournalKey(Arc::new(()));
-        self.reader = Arc::downgrade(&key.0);
+        let progress = Arc::new(SharedProgress::default());
+        let (parting_sender, partings) = crossbeam_channel::unbounded();
+        let (seat_sender, ended_seats) = crossbeam_channel::unbounded();
+        self.reader = Some(Reader {
+            progress: progress.clone(),
+            partings: parting_sender,
+            ended_seats: seat_sender,
+        });
         self.journal = Journal::default();
-        self.partings.clear();
-        self.ended_seats.clear();
-        key
+        JournalKey {
+            progress,
+            partings,
+            ended_seats,
+        }
+    }
+
+    pub fn close_journal(&mut self) {
+        self.reader = None;
     }
 
     pub fn is_read_by(&self, key: &JournalKey) -> bool {
-        self.reader.as_ptr() == Arc::as_ptr(&key.0)
+        self.reader
+            .as_ref()
+            .is_some_and(|reader| Arc::ptr_eq(&reader.progress, &key.progress))
     }
 
-    fn has_reader(&self) -> bool {
-        self.reader.strong_count() > 0
+    /// The reader, unless it has dropped its key.
+    fn reader(&self) -> Option<&Reader> {
+        self.reader
+            .as_ref()
+            .filter(|reader| Arc::strong_count(&reader.progress) > 1)
+    }
+
+    pub fn note_progress(&self, progress: Progress) {
+        if let Some(reader) = &self.reader {
+            reader.progress.revision.store(progress.revision, Relaxed);
+            reader.progress.asks.store(progress.asks, Relaxed);
+        }
     }
 
     /// The journal to write to, if it has a reader.
     pub fn journal(&mut self) -> Option<&mut Journal> {
-        self.has_reader().then_some(&mut self.journal)
+        self.reader().is_some().then_some(&mut self.journal)
     }
 
     pub fn drain_journal(&mut self) -> Journal {
         std::mem::take(&mut self.journal)
     }
 
-    pub fn push_parting(&mut self, parting: Parting) {
-        if self.has_reader() {
-            self.partings.push(parting);
+    pub fn push_parting(&self, parting: Parting) {
+        if let Some(reader) = self.reader() {
+            reader.partings.send(parting).ok();
         }
     }
 
-    pub fn push_ended_seat(&mut self, seat: EndedSeat) {
-        if self.has_reader() {
-            self.ended_seats.push(seat);
+    pub fn push_ended_seat(&self, seat: EndedSeat) {
+        if let Some(reader) = self.reader() {
+            reader.ended_seats.send(seat).ok();
         }
-    }
-
-    pub fn drain_ended_seats(&mut self) -> Vec<EndedSeat> {
-        std::mem::take(&mut self.ended_seats)
-    }
-
-    pub fn drain_partings(&mut self) -> Vec<Parting> {
-        std::mem::take(&mut self.partings)
     }
 }
 
@@ -151,20 +209,28 @@ impl Journal {
             && self.views.is_empty())
     }
 
-    pub(super) fn note_change(&mut self, change: Change, event: &Event) {
-        match (&change, event) {
+    pub(super) fn note_change(&mut self, change: Change) {
+        match &change {
             // It may be private, so it goes through `note_match_field`.
-            (Change::MatchMeta(_), _) => return,
-            (Change::Remove(slot, _), _) => {
+            Change::MatchMeta(_) => return,
+            Change::Remove(slot, _) => {
                 self.rows.remove(slot);
-            }
-            (Change::Team(slot, ..), Event::TeamChanged { from, .. }) => {
-                let marks = self.rows.entry(*slot).or_default();
-                marks.side_before.get_or_insert_with(|| from.clone());
             }
             _ => {}
         }
-        self.overflowed |= !push_within(&mut self.changes, change, limits::CHANGES_PER_TICK);
+        if self.changes.len() < limits::CHANGES_PER_TICK {
+            self.changes.push(change);
+        } else {
+            self.overflowed = true;
+        }
+    }
+
+    pub(super) fn note_side_left(&mut self, slot: Slot, side: TeamId) {
+        self.rows
+            .entry(slot)
+            .or_default()
+            .side_before
+            .get_or_insert(side);
     }
 
     pub(super) fn note_field(
@@ -179,7 +245,7 @@ impl Journal {
                 field: field.clone(),
                 audience_before,
             };
-            self.overflowed |= !push_within(marks, mark, FIELDS_OF_ONE);
+            self.overflowed |= !push_within(marks, mark, MAX_FIELD_MARKS);
         }
     }
 
@@ -189,7 +255,7 @@ impl Journal {
                 name: name.clone(),
                 was_public,
             };
-            self.overflowed |= !push_within(&mut self.match_fields, mark, FIELDS_OF_ONE);
+            self.overflowed |= !push_within(&mut self.match_fields, mark, MAX_FIELD_MARKS);
         }
     }
 }

@@ -5,7 +5,7 @@ use muster_shared::{
     RequestId, Round, Slot, TeamId, TeamReason, Tick,
 };
 
-use super::SavedSeat;
+use super::{Progress, SavedSeat};
 
 /// One change to the state. A rule has checked that it fits, so committing it cannot fail.
 #[derive(Debug, PartialEq)]
@@ -17,10 +17,8 @@ pub(super) enum Step {
     },
     /// The settings have changed.
     Reconfigured,
-    /// The match takes over from another, whose revision had come this far.
-    Succeed {
-        revision: u64,
-    },
+    /// The match takes over from another, which had come this far.
+    TakeOver(Progress),
     /// An event that changes nothing.
     Announce(Box<Event>),
     SetLocal(Key),
@@ -108,7 +106,7 @@ pub(super) enum Step {
     UseSpawnPoint {
         side: TeamId,
         point: usize,
-        left: Vec<usize>,
+        remaining: Vec<usize>,
     },
 
     OpenAsk {

@@ -10,13 +10,14 @@ mod session;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use muster_shared::protocol::wire::{Control, FrameEncoder, Terms};
-use muster_shared::{IndexMap, LinkStats, PeerId, RequestId};
+use muster_shared::protocol::wire::{FrameEncoder, Terms};
+use muster_shared::{IndexMap, LinkStats, PeerId, Refusal, RequestId};
 
 pub use self::seating::Greeting;
+use self::seating::adopt;
 use self::session::Session;
-use crate::Authority;
-use crate::authority::{JournalKey, Parting};
+use crate::authority::{JournalKey, Parting, Progress};
+use crate::{Authority, EndedSeat};
 
 /// An [`Authority`] with its connections: packets go in, packets come out, and it has no socket or clock.
 ///
@@ -27,8 +28,7 @@ use crate::authority::{JournalKey, Parting};
 pub struct Replicator {
     authority: Authority,
     journal_key: JournalKey,
-    /// The authority's, as last seen.
-    revision: u64,
+
     terms: Terms,
     now: Duration,
     ticker: Ticker,
@@ -42,6 +42,11 @@ pub struct Replicator {
     greetings: VecDeque<Greeting>,
     partings: Vec<Parting>,
     closed: Vec<PeerId>,
+    /// Those that ended in a match that has since been replaced.
+    ended_seats: Vec<EndedSeat>,
+    /// Once the server is stopping, what every connection is told.
+    shutdown: Option<Refusal>,
+    pause_ends: Duration,
 
     frames: FrameEncoder,
     next_snapshot: Duration,
@@ -77,7 +82,9 @@ impl Ticker {
     fn new_ticks(&mut self, now: Duration, tick_rate: u32) -> u64 {
         // To the nearest, so that a tick's length in whole nanoseconds makes exactly one tick.
         let ticks = ((now - self.started_at).as_secs_f64() * f64::from(tick_rate)).round() as u64;
-        ticks - std::mem::replace(&mut self.ticks_given, ticks)
+        let new_ticks = ticks - self.ticks_given;
+        self.ticks_given = ticks;
+        new_ticks
     }
 }
 
@@ -85,8 +92,7 @@ impl Replicator {
     /// Wraps an authority.
     pub fn new(mut authority: Authority) -> Self {
         Self {
-            journal_key: authority.open_journal(0),
-            revision: authority.revision(),
+            journal_key: adopt(&mut authority, Progress::default()),
             terms: authority.settings().terms(),
             authority,
             now: Duration::ZERO,
@@ -98,6 +104,9 @@ impl Replicator {
             greetings: VecDeque::new(),
             partings: Vec::new(),
             closed: Vec::new(),
+            ended_seats: Vec::new(),
+            shutdown: None,
+            pause_ends: Duration::ZERO,
             frames: FrameEncoder::default(),
             next_snapshot: Duration::ZERO,
             last_pose_turn: 0,
@@ -143,14 +152,9 @@ impl Replicator {
     /// Announces that the server, or everybody, is about to load. For that long, up to
     /// `net.max_pause_sec`, no end counts the other's silence. Flush before the load begins.
     pub fn pause(&mut self, time: Duration) {
-        let time = time.min(self.authority.settings().max_pause());
-        let message = Control::Pause {
-            millis: time.as_millis() as u32,
-        }
-        .to_bytes();
+        self.pause_ends = self.now + time.min(self.authority.settings().max_pause());
         for session in self.sessions.values_mut() {
-            session.link.excuse_until(self.now + time);
-            session.link.push(message.clone());
+            session.pause(self.now, self.pause_ends);
         }
     }
 

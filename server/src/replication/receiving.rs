@@ -57,23 +57,21 @@ impl Replicator {
                     game_version,
                     credentials,
                 } => {
-                    self.check_versions(protocol, game_version)?;
-                    self.greet(peer, credentials)?;
+                    check_protocol(protocol)?;
+                    self.check_game_version(game_version)?;
+                    self.greet(peer, game_version, credentials)?;
                 }
                 Upstream::Request(id, request) => self.take_request(peer, id, request)?,
-                Upstream::Unknown if session.requests.allow(self.now) => {}
-                Upstream::Unknown => return Err(FLOOD.into()),
+                Upstream::Unknown => {
+                    if !session.requests.allow(self.now) {
+                        return Err(FLOOD.into());
+                    }
+                }
             }
         }
     }
 
-    fn check_versions(&self, protocol: u32, game_version: &str) -> Result<(), Refusal> {
-        if protocol != PROTOCOL_VERSION {
-            return Err(Refusal::WrongProtocol {
-                server: PROTOCOL_VERSION,
-                client: protocol,
-            });
-        }
+    pub(super) fn check_game_version(&self, game_version: &str) -> Result<(), Refusal> {
         let ours = &self.authority.settings().game_version;
         if game_version != ours {
             let theirs = &game_version[..game_version.floor_char_boundary(limits::LABEL_BYTES)];
@@ -85,12 +83,18 @@ impl Replicator {
         Ok(())
     }
 
-    fn greet(&mut self, peer: PeerId, credentials: &[u8]) -> Result<(), Refusal> {
+    fn greet(
+        &mut self,
+        peer: PeerId,
+        game_version: &str,
+        credentials: &[u8],
+    ) -> Result<(), Refusal> {
         let session = &mut self.sessions[&peer];
         if session.stage != Stage::Opened {
             return Err(OUT_OF_TURN.into());
         }
         session.stage = Stage::Greeted;
+        session.game_version = game_version.into();
         if session.seating == Seating::Deferred {
             self.greetings.push_back(Greeting {
                 peer,
@@ -104,7 +108,7 @@ impl Replicator {
 
     fn take_request(&mut self, peer: PeerId, id: RequestId, request: &[u8]) -> Result<(), Refusal> {
         let session = &self.sessions[&peer];
-        if session.feed().is_none() {
+        if session.welcomed_slot().is_none() {
             return Err(OUT_OF_TURN.into());
         }
         if session.is_swamped() {
@@ -152,4 +156,14 @@ impl Replicator {
             Err(_) => Err(Refusal::invalid("this server does not know that request")),
         }
     }
+}
+
+fn check_protocol(protocol: u32) -> Result<(), Refusal> {
+    if protocol != PROTOCOL_VERSION {
+        return Err(Refusal::WrongProtocol {
+            server: PROTOCOL_VERSION,
+            client: protocol,
+        });
+    }
+    Ok(())
 }

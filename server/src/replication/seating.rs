@@ -8,8 +8,8 @@ use muster_shared::{Event, Key, LocalLink, PeerId, Refusal};
 
 use super::Replicator;
 use super::session::{Feed, Seating, Session, Stage};
-use crate::authority::Parting;
-use crate::{EndedSeat, Join};
+use crate::authority::{JournalKey, Parting, Progress};
+use crate::{Authority, EndedSeat, Join};
 
 /// A client on a deferred connection has said hello, with the right versions.
 #[non_exhaustive]
@@ -57,7 +57,12 @@ impl Replicator {
     fn open_session(&mut self, peer: PeerId, join: Join, seating: Seating) -> &mut Session {
         self.close(peer);
         self.closed.retain(|closed| *closed != peer);
-        let session = Session::new(join.peer(peer), seating, self.terms, self.now);
+        let mut session = Session::new(join.peer(peer), seating, self.terms, self.now);
+        if let Some(farewell) = &self.shutdown {
+            session.part(farewell.clone(), self.now);
+        } else if self.now < self.pause_ends {
+            session.pause(self.now, self.pause_ends);
+        }
         self.sessions.entry(peer).or_insert(session)
     }
 
@@ -74,7 +79,10 @@ impl Replicator {
             .sessions
             .get(&peer)
             .is_some_and(|session| session.stage == Stage::Greeted);
-        has_greeted && self.take_seat(peer, Feed::Unwelcomed)
+        if !has_greeted {
+            return false;
+        }
+        self.take_seat(peer, Feed::Unwelcomed)
     }
 
     fn take_seat(&mut self, peer: PeerId, feed: Feed) -> bool {
@@ -134,6 +142,9 @@ impl Replicator {
     /// Tells a client why its connection ends, and holds its seat if it has one.
     pub fn dismiss(&mut self, peer: PeerId, farewell: Refusal) {
         self.follow_authority();
+        self.collect_partings();
+        let earlier = self.partings.iter().find(|parting| parting.peer == peer);
+        let farewell = earlier.map_or(farewell, |parting| parting.farewell.clone());
         if let Some(session) = self.sessions.get_mut(&peer) {
             session.part(farewell, self.now);
             self.hold_seat(peer);
@@ -166,23 +177,36 @@ impl Replicator {
     /// seat. [`Self::flush`] forgets those that were not taken before it.
     pub fn take_ended_seats(&mut self) -> Vec<EndedSeat> {
         self.follow_authority();
-        self.authority.drain_ended_seats()
+        let mut seats = std::mem::take(&mut self.ended_seats);
+        seats.extend(self.journal_key.drain_ended_seats());
+        seats
     }
 
-    /// Tells every client that the server is stopping. Keep flushing until [`Self::is_idle`].
+    /// Tells every client, and any that connects later, that the server is stopping. Keep flushing
+    /// until [`Self::is_idle`].
     pub fn shut_down(&mut self, seats_saved: bool) {
         self.follow_authority();
         self.collect_partings();
+        let farewell = Refusal::Shutdown { seats_saved };
         for &peer in self.sessions.keys() {
             self.partings.push(Parting {
                 peer,
-                farewell: Refusal::Shutdown { seats_saved },
+                farewell: farewell.clone(),
             });
         }
+        self.shutdown = Some(farewell);
     }
 
     pub(super) fn collect_partings(&mut self) {
-        self.partings.extend(self.authority.drain_partings());
+        self.partings.extend(self.journal_key.drain_partings());
+    }
+
+    pub(super) fn part_sessions(&mut self) {
+        for Parting { peer, farewell } in self.partings.drain(..) {
+            if let Some(session) = self.sessions.get_mut(&peer) {
+                session.part(farewell, self.now);
+            }
+        }
     }
 
     /// Comes first in every call that uses the authority, which the game may have replaced.
@@ -190,22 +214,18 @@ impl Replicator {
         if !self.authority.has_journal_for(&self.journal_key) {
             self.start_next_match();
         }
-        self.revision = self.authority.revision();
     }
 
     /// Everybody who was seated joins the new match on the connection that they have.
     #[cold]
     fn start_next_match(&mut self) {
-        // Its connections are another replicator's, or out of date.
-        let connected = self
-            .authority
-            .roster()
-            .iter()
-            .filter_map(|record| record.peer);
-        for peer in connected.collect::<Vec<_>>() {
-            self.hold_seat(peer);
-        }
-        self.journal_key = self.authority.open_journal(self.revision);
+        // Whoever lost their seat as the last match ended stays out of this one.
+        self.collect_partings();
+        self.part_sessions();
+        self.ended_seats
+            .extend(self.journal_key.drain_ended_seats());
+
+        self.journal_key = adopt(&mut self.authority, self.journal_key.progress());
         self.frames = FrameEncoder::default();
         self.ticker.restart(self.now);
         for (_, asker) in std::mem::take(&mut self.askers) {
@@ -224,8 +244,36 @@ impl Replicator {
                 seated.push((peer, feed));
             }
         }
+        // If there are too few seats, the host's own player has one, and then those who came first.
+        seated.sort_by_key(|(peer, _)| {
+            let session = &self.sessions[peer];
+            (session.pipe.is_none(), session.opened_at, *peer)
+        });
         for (peer, feed) in seated {
-            self.take_seat(peer, feed);
+            match self.check_game_version(&self.sessions[&peer].game_version) {
+                Ok(()) => {
+                    self.take_seat(peer, feed);
+                }
+                Err(refusal) => self.refuse(peer, refusal),
+            }
         }
     }
+}
+
+/// Starts following an authority. Any connections that it has are another replicator's, so their
+/// seats are held.
+pub(super) fn adopt(authority: &mut Authority, after: Progress) -> JournalKey {
+    // Or the other replicator would be told to part with them.
+    authority.close_journal();
+    let connected = authority
+        .roster()
+        .iter()
+        .filter(|record| record.peer.is_some());
+    let connected: Vec<Key> = connected.map(|record| record.key.clone()).collect();
+    for key in connected {
+        authority
+            .note_disconnected(&key)
+            .expect("the record was just found");
+    }
+    authority.open_journal(after)
 }

@@ -7,8 +7,9 @@ use muster_shared::{PeerId, Refusal};
 
 use super::Replicator;
 use super::sections::{FrameSections, SnapshotSections};
-use super::session::{Feed, Stage};
-use crate::authority::{Journal, Parting};
+use super::session::Session;
+use crate::Authority;
+use crate::authority::Journal;
 
 /// Packets that one client may get in one flush.
 const PACKETS_PER_CLIENT: usize = 24;
@@ -20,7 +21,8 @@ const SNAPSHOT_PAUSE_PER_BYTE: Duration = Duration::from_micros(2);
 impl Replicator {
     /// Sends what has changed, and whatever needs repair, by handing each packet to `send`.
     pub fn flush(&mut self, send: impl FnMut(PeerId, &[u8])) {
-        self.take_ended_seats();
+        self.follow_authority();
+        drop(self.take_ended_seats());
         self.follow_terms();
         self.close_overdue_sessions();
         self.collect_partings();
@@ -29,11 +31,7 @@ impl Replicator {
         self.withhold_frame_from_dropped();
         self.queue_frame(&journal);
         self.queue_answers(journal);
-        for Parting { peer, farewell } in self.partings.drain(..) {
-            if let Some(session) = self.sessions.get_mut(&peer) {
-                session.part(farewell, self.now);
-            }
-        }
+        self.part_sessions();
         self.queue_snapshots();
         self.transmit(send);
     }
@@ -46,7 +44,7 @@ impl Replicator {
         self.terms = terms;
         for session in self.sessions.values_mut() {
             // The others are told with their welcome.
-            if session.feed().is_some_and(|feed| feed != Feed::Unwelcomed) {
+            if session.welcomed_slot().is_some() {
                 session.tell_terms(terms);
             }
         }
@@ -137,12 +135,13 @@ impl Replicator {
         let ticks = self.authority.tick().0;
         let turn =
             ticks.wrapping_mul(self.terms.pose_rate.into()) / u64::from(self.terms.tick_rate);
-        std::mem::replace(&mut self.last_pose_turn, turn) != turn
+        let is_new_turn = turn != self.last_pose_turn;
+        self.last_pose_turn = turn;
+        is_new_turn
     }
 
     fn transmit(&mut self, mut send: impl FnMut(PeerId, &[u8])) {
         let now = self.now;
-        let tick = self.authority.tick();
         let sends_poses = self.take_pose_turn();
         let mut extra_packets = EXTRA_PACKETS;
         // From after the last to get an extra packet, so that those go round.
@@ -154,16 +153,8 @@ impl Replicator {
             };
             session.feed_link();
             session.say_goodbye_if_due(now);
-            if let Stage::Seated { slot, .. } = session.stage {
-                if sends_poses && let Some((cut, pose)) = self.authority.watched_pose(slot) {
-                    session.link.set_aside(Aside::Pose {
-                        cut,
-                        tick: tick.0 as u16,
-                        pose,
-                    });
-                } else if session.link.is_heartbeat_due(now) {
-                    session.link.set_aside(Aside::Clock(tick));
-                }
+            if let Some(aside) = choose_aside(&self.authority, session, now, sends_poses) {
+                session.link.set_aside(aside);
             }
             for sent in 0..PACKETS_PER_CLIENT {
                 let is_extra = sent > 0;
@@ -184,4 +175,26 @@ impl Replicator {
             }
         }
     }
+}
+
+/// The pose that a client watches when it is their turn, or else the clock when a heartbeat is due.
+fn choose_aside(
+    authority: &Authority,
+    session: &Session,
+    now: Duration,
+    sends_poses: bool,
+) -> Option<Aside> {
+    let slot = session.welcomed_slot()?;
+    let tick = authority.tick();
+    if sends_poses && let Some((cut, pose)) = authority.watched_pose(slot) {
+        return Some(Aside::Pose {
+            cut,
+            tick: tick.0 as u16,
+            pose,
+        });
+    }
+    session
+        .link
+        .is_heartbeat_due(now)
+        .then_some(Aside::Clock(tick))
 }

@@ -70,6 +70,9 @@ pub(super) struct Session {
     pub stage: Stage,
     pub join: Join,
     pub seating: Seating,
+    pub opened_at: Duration,
+    /// What its hello gave.
+    pub game_version: String,
     /// The way to a listen server's own player, who has no socket.
     pub pipe: Option<Pipe>,
     pub requests: RateLimit,
@@ -93,6 +96,8 @@ impl Session {
             stage: Stage::Opened,
             join,
             seating,
+            opened_at: now,
+            game_version: String::new(),
             pipe: None,
             requests: RateLimit::per_second(limits::REQUESTS_PER_SECOND),
             delays_goodbye: false,
@@ -114,6 +119,14 @@ impl Session {
     pub fn set_feed(&mut self, new: Feed) {
         if let Stage::Seated { feed, .. } = &mut self.stage {
             *feed = new;
+        }
+    }
+
+    /// Its slot, once it has been told that it has a seat.
+    pub fn welcomed_slot(&self) -> Option<Slot> {
+        match self.stage {
+            Stage::Seated { slot, feed } if feed != Feed::Unwelcomed => Some(slot),
+            _ => None,
         }
     }
 
@@ -167,6 +180,15 @@ impl Session {
         self.link.push(Control::Terms(terms).to_bytes());
         if matches!(self.feed(), Some(Feed::Live | Feed::Behind)) {
             self.liveness.propose(&mut self.link, terms.timeout());
+        }
+    }
+
+    pub fn pause(&mut self, now: Duration, until: Duration) {
+        let millis = (until - now).as_millis() as u32;
+        self.link.excuse_until(until);
+        self.link.push(Control::Pause { millis }.to_bytes());
+        if !self.is_parting() {
+            self.deadline = self.deadline.max(until + JOIN_TIME);
         }
     }
 

@@ -73,8 +73,7 @@ impl Record {
 
     /// What the record counts for in the roster's byte budget: at least its size on the wire.
     pub fn weight(&self) -> usize {
-        let fields = [Field::Name, Field::Class, Field::Character, Field::Party];
-        let text: usize = fields.iter().map(|field| self.weight_of(field)).sum();
+        let text: usize = Field::FIXED.iter().map(|field| self.weight_of(field)).sum();
         Self::BASE_WEIGHT + text + self.meta.weight()
     }
 
@@ -110,24 +109,26 @@ impl Record {
         }
     }
 
+    fn differs_in(&self, field: &Field, other: &Record) -> bool {
+        match field {
+            Field::Name => self.name != other.name,
+            Field::Class => self.class != other.class,
+            Field::Character => self.character != other.character,
+            Field::Party => self.party != other.party,
+            Field::Alive => self.alive != other.alive,
+            Field::Spawns => self.spawns != other.spawns,
+            Field::Deaths => self.deaths != other.deaths,
+            Field::Score => self.score != other.score,
+            Field::Meta(name) => self.meta.entry(name) != other.meta.entry(name),
+        }
+    }
+
     /// The editable fields that are not the same in both.
     pub(crate) fn differences(&self, other: &Record) -> Vec<Field> {
-        let fixed = [
-            (Field::Name, self.name != other.name),
-            (Field::Class, self.class != other.class),
-            (Field::Character, self.character != other.character),
-            (Field::Party, self.party != other.party),
-            (Field::Alive, self.alive != other.alive),
-            (Field::Spawns, self.spawns != other.spawns),
-            (Field::Deaths, self.deaths != other.deaths),
-            (Field::Score, self.score != other.score),
-        ];
-        let mut fields = Vec::new();
-        for (field, differs) in fixed {
-            if differs {
-                fields.push(field);
-            }
-        }
+        let fixed = Field::FIXED
+            .iter()
+            .filter(|field| self.differs_in(field, other));
+        let mut fields: Vec<Field> = fixed.cloned().collect();
         for name in self.meta.differences(&other.meta) {
             fields.push(Field::Meta(name));
         }
@@ -166,7 +167,7 @@ pub enum Field {
 
 impl Field {
     /// Every field but the metadata.
-    pub const FIXED: [Field; 8] = [
+    pub(crate) const FIXED: &[Field] = &[
         Field::Name,
         Field::Class,
         Field::Character,
@@ -245,7 +246,11 @@ impl Edit {
             Self::Name(name) => name.len(),
             Self::Class(label) | Self::Character(label) | Self::Party(label) => label_len(label),
             Self::Meta(name, Some(entry)) => entry.weight(name),
-            _ => 0,
+            Self::Meta(_, None)
+            | Self::Alive(_)
+            | Self::Spawns(_)
+            | Self::Deaths(_)
+            | Self::Score(_) => 0,
         }
     }
 }

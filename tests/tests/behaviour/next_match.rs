@@ -1,6 +1,7 @@
 //! Putting another authority in place of a host's.
 
-use muster_server::{Audience, Refusal, Request, Side, TeamSet};
+use muster_client::{LocalClient, State};
+use muster_server::{Audience, Refusal, Replicator, Request, Side, TeamSet};
 use muster_tests::MemoryStorage;
 
 use crate::*;
@@ -63,4 +64,97 @@ fn two_hosts_can_swap_matches_at_any_step_of_a_join() {
         assert!(first.is_current(ada) && second.is_current(bob));
         assert!(!first.roster().get("bob").unwrap().is_connected());
     }
+}
+
+#[test]
+fn whoever_lost_their_seat_as_the_match_ended_stays_out_of_the_next() {
+    let mut game = Harness::simulated(1, settings(defaults));
+    let [ada, bob] = ["ada", "bob"].map(|key| game.join(key));
+    game.authority().kick("ada", "spam").unwrap();
+    *game.authority() = authority(defaults);
+    assert_eq!(game.closed(ada).code(), "kicked");
+    game.settle();
+    assert!(game.roster().get("ada").is_none() && game.is_current(bob));
+}
+
+#[test]
+fn the_next_match_uses_no_revision_or_request_id_again() {
+    let mut game = Harness::simulated(1, settings(defaults));
+    let ada = game.join("ada");
+    let ask = |game: &mut Harness| {
+        game[ada].mirror_mut().ask(&"buy").unwrap();
+        game.run_for(seconds(1));
+        let asked = game
+            .host_events()
+            .into_iter()
+            .find_map(|event| match event {
+                Event::Asked { id, .. } => Some(id),
+                _ => None,
+            });
+        asked.unwrap()
+    };
+    let old_id = ask(&mut game);
+    for score in 1..20 {
+        game.authority().set_score("ada", score).unwrap();
+    }
+    let old_revision = game.authority().revision();
+
+    *game.authority() = authority(defaults);
+    game.settle();
+    assert!(game.authority().revision() > old_revision);
+    assert_ne!(ask(&mut game), old_id);
+}
+
+#[test]
+fn the_next_match_checks_the_game_version_again() {
+    let mut game = Harness::simulated(1, settings(defaults));
+    let ada = game.join("ada");
+    *game.authority() = authority(|settings| settings.game_version = "2".into());
+    assert_eq!(game.closed(ada).code(), "wrong_version");
+}
+
+#[test]
+fn a_new_replicator_holds_the_seats_of_connections_that_it_does_not_have() {
+    let mut game = Harness::simulated(1, settings(defaults));
+    game.join("ada");
+    let taken = std::mem::replace(game.authority(), authority(defaults));
+    let replicator = Replicator::new(taken);
+    assert!(
+        !replicator
+            .authority()
+            .roster()
+            .get("ada")
+            .unwrap()
+            .is_connected()
+    );
+}
+
+#[test]
+fn a_connection_that_opens_after_a_shutdown_is_told_of_it() {
+    let mut replicator = Replicator::new(authority(defaults));
+    replicator.shut_down(false);
+    let mut client = LocalClient::new(replicator.open_local("ada"));
+    for _ in 0..4 {
+        client.update(Duration::ZERO);
+        replicator.advance(Duration::ZERO);
+        replicator.flush(|_, _| {});
+    }
+    assert_eq!(
+        *client.mirror().state(),
+        State::Closed(Refusal::Shutdown { seats_saved: false })
+    );
+    assert!(replicator.is_idle());
+}
+
+#[test]
+fn setting_what_is_already_set_needs_no_save() {
+    let mut game = authority(defaults);
+    game.join("ada").unwrap();
+    game.force_team("ada", "spectator").unwrap();
+    let revision = game.revision();
+    game.configure(|_| {}).unwrap();
+    game.set_spawns_active("nowhere", true);
+    game.reserve("bob", Duration::ZERO).unwrap();
+    game.force_team("ada", "spectator").unwrap();
+    assert_eq!(game.revision(), revision);
 }

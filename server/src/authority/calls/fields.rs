@@ -95,16 +95,16 @@ impl Authority {
 
     /// Switches every point of a group on or off, and says how many there are.
     pub fn set_spawns_active(&mut self, group: &str, active: bool) -> usize {
-        self.engine.change_settings(|settings| {
-            let mut points = 0;
-            for point in &mut settings.spawn.points {
-                if point.group.as_deref() == Some(group) {
-                    point.active = active;
-                    points += 1;
-                }
+        let mut settings = self.settings().clone();
+        let mut points = 0;
+        for point in &mut settings.spawn.points {
+            if point.group.as_deref() == Some(group) {
+                point.active = active;
+                points += 1;
             }
-            points
-        })
+        }
+        self.engine.replace_settings(settings);
+        points
     }
 
     /// Takes a player out of the world without a death.

@@ -2,14 +2,19 @@
 
 use muster_shared::{Pose, RosterStore, Slot, View};
 
-use crate::authority::{Authority, EndedSeat, Journal, JournalKey, Parting, Step};
+use crate::authority::{Authority, Journal, JournalKey, Progress, Step};
 
 impl Authority {
-    /// Starts an empty journal. The revision moves past `revision`, which is that of the authority
-    /// that the reader followed before, so that the change of match is saved too.
-    pub(crate) fn open_journal(&mut self, revision: u64) -> JournalKey {
-        self.engine.commit([Step::Succeed { revision }]);
-        self.engine.outbox().open_journal()
+    /// Starts an empty journal. The counters move past `after`, which are those of the authority that
+    /// the reader followed before, so that the change of match is saved too.
+    pub(crate) fn open_journal(&mut self, after: Progress) -> JournalKey {
+        let key = self.engine.outbox().open_journal();
+        self.engine.commit([Step::TakeOver(after)]);
+        key
+    }
+
+    pub(crate) fn close_journal(&mut self) {
+        self.engine.outbox().close_journal();
     }
 
     pub(crate) fn has_journal_for(&mut self, key: &JournalKey) -> bool {
@@ -18,14 +23,6 @@ impl Authority {
 
     pub(crate) fn drain_journal(&mut self) -> Journal {
         self.engine.outbox().drain_journal()
-    }
-
-    pub(crate) fn drain_partings(&mut self) -> Vec<Parting> {
-        self.engine.outbox().drain_partings()
-    }
-
-    pub(crate) fn drain_ended_seats(&mut self) -> Vec<EndedSeat> {
-        self.engine.outbox().drain_ended_seats()
     }
 
     pub(crate) fn store(&self) -> &RosterStore {
@@ -40,6 +37,8 @@ impl Authority {
     pub(crate) fn watched_pose(&self, slot: Slot) -> Option<(u8, Pose)> {
         let cameras = self.state().cameras();
         let camera = &cameras[slot];
-        Some((camera.cut, cameras[camera.target?].eye?))
+        let target = camera.target?;
+        let eye = cameras[target].eye?;
+        Some((camera.cut, eye))
     }
 }

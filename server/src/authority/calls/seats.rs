@@ -58,7 +58,7 @@ impl Authority {
         self.engine.decide(|state, _| seats::remove(state, key))
     }
 
-    /// Removes a record, held or not, and tells its player why. They may join again with a new ticket.
+    /// Removes a record, held or not, and tells its player why. They may join again.
     pub fn kick(&mut self, key: &str, reason: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| seats::kick(state, key, reason))

@@ -27,10 +27,11 @@ pub fn reserve(
     if state.roster().get(&key).is_some() {
         return Ok(None);
     }
+    let is_reserved = state.reservations().by_key().contains_key(&key);
     if time.is_zero() {
-        return Ok(Some(Step::CancelReservation(key)));
+        return Ok(is_reserved.then_some(Step::CancelReservation(key)));
     }
-    if !state.reservations().by_key().contains_key(&key) {
+    if !is_reserved {
         check_ordinary_seat_free(state, settings, &key)?;
     }
     let until = state.tick() + settings.ticks(time.as_secs_f64());

@@ -26,7 +26,7 @@ pub fn place(state: &State, settings: &Settings, dice: &mut Dice, slot: Slot) ->
         steps.push(Step::UseSpawnPoint {
             side: record.team.clone(),
             point,
-            left,
+            remaining: left,
         });
     }
     let key = record.key.clone();

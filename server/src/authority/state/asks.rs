@@ -35,6 +35,15 @@ impl OpenAsks {
         (ask.overdue_at <= now).then_some(*id)
     }
 
+    pub(super) fn asked_so_far(&self) -> u64 {
+        self.asked_so_far
+    }
+
+    /// No id up to `last` is given out from now on.
+    pub(super) fn skip_ids(&mut self, last: u64) {
+        self.asked_so_far = self.asked_so_far.max(last);
+    }
+
     pub(super) fn open(&mut self, ask: OpenAsk) -> RequestId {
         let id = self.next_id();
         self.asked_so_far += 1;

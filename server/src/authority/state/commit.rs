@@ -7,27 +7,34 @@ use muster_shared::{
 
 use super::asks::OpenAsk;
 use super::index::Tally;
-use super::{SOUND, State};
+use super::{RULES_CHECKED, State};
 use crate::authority::SavedSeat;
-use crate::authority::outbox::{Answer, EndedSeat, Parting};
+use crate::authority::outbox::{Answer, EndedSeat, Parting, Progress};
 use crate::authority::step::{Newcomer, Numbering, Step};
 
 /// Keys that are remembered as having spectated in one round. Past this, those who left are forgotten.
 const REMEMBERED_LOCKOUTS: usize = 4 * limits::RECORDS;
 
 impl State {
+    pub fn progress(&self) -> Progress {
+        Progress {
+            revision: self.revision,
+            asks: self.asks.asked_so_far(),
+        }
+    }
+
     pub fn commit(&mut self, step: Step) {
         let Some(slot) = indexed_slot(&step) else {
             return self.apply(step);
         };
-        let lived_on = self
+        let alive_side_before = self
             .index
             .tally(Tally::Remove, &self.roster, &self.seats, slot);
         self.apply(step);
-        let lives_on = self
+        let alive_side_after = self
             .index
             .tally(Tally::Add, &self.roster, &self.seats, slot);
-        self.mark_cameras_stale(slot, lived_on, lives_on);
+        self.mark_cameras_stale(slot, alive_side_before, alive_side_after);
     }
 
     fn apply(&mut self, step: Step) {
@@ -42,7 +49,10 @@ impl State {
                 self.spawn_points.note_new_points();
                 self.cameras.mark_all_stale();
             }
-            Step::Succeed { revision } => self.revision = self.revision.max(revision) + 1,
+            Step::TakeOver(after) => {
+                self.revision = self.revision.max(after.revision) + 1;
+                self.asks.skip_ids(after.asks);
+            }
             Step::Announce(event) => self.outbox.push_event(*event),
             Step::SetLocal(key) => self.roster.set_local(Some(key)),
 
@@ -70,7 +80,7 @@ impl State {
                 slot,
                 is_spectator_seat,
             } => {
-                self.saved_seat(slot).is_spectator_seat = is_spectator_seat;
+                self.edit_saved_seat(slot).is_spectator_seat = is_spectator_seat;
             }
 
             Step::Ban { key, reason } => {
@@ -115,8 +125,8 @@ impl State {
             Step::MatchField(name, entry) => self.set_match_field(name, entry),
 
             Step::Move { slot, side, reason } => self.move_to(slot, side, reason),
-            Step::SetLastSide(slot, side) => self.saved_seat(slot).last_side = Some(side),
-            Step::StartCooldown(slot) => self.saved_seat(slot).cooldown_from = Some(self.tick),
+            Step::SetLastSide(slot, side) => self.edit_saved_seat(slot).last_side = Some(side),
+            Step::StartCooldown(slot) => self.edit_saved_seat(slot).cooldown_from = Some(self.tick),
             Step::PlaceObject(object, side) => self.change(Change::Object(object, side)),
             Step::SetRound(round) => {
                 self.change(Change::Round(round));
@@ -139,8 +149,12 @@ impl State {
             }
             Step::SetEye(slot, pose) => self.cameras.get_mut(slot).eye = Some(pose),
             Step::Jump(slot) => self.jump(slot),
-            Step::UseSpawnPoint { side, point, left } => {
-                self.spawn_points.note_used(side, point, left);
+            Step::UseSpawnPoint {
+                side,
+                point,
+                remaining,
+            } => {
+                self.spawn_points.note_used(side, point, remaining);
             }
 
             Step::OpenAsk {
@@ -153,11 +167,11 @@ impl State {
     }
 
     fn change(&mut self, change: Change) {
-        let Some(event) = self.roster.apply(change.clone()).expect(SOUND) else {
+        let Some(event) = self.roster.apply(change.clone()).expect(RULES_CHECKED) else {
             return;
         };
         if let Some(journal) = self.outbox.journal() {
-            journal.note_change(change, &event);
+            journal.note_change(change);
         }
         self.revision += 1;
         self.outbox.push_event(event);
@@ -169,7 +183,7 @@ impl State {
             Some(Edit::Meta(name, _)) => self.record(slot).meta.audience(name),
             _ => None,
         };
-        let Some(event) = self.roster.edit(slot, edits).expect(SOUND) else {
+        let Some(event) = self.roster.edit(slot, edits).expect(RULES_CHECKED) else {
             return;
         };
         if let (Some(journal), Event::Changed { fields, .. }) = (self.outbox.journal(), &event) {
@@ -181,7 +195,7 @@ impl State {
         self.outbox.push_event(event);
     }
 
-    fn saved_seat(&mut self, slot: Slot) -> &mut SavedSeat {
+    fn edit_saved_seat(&mut self, slot: Slot) -> &mut SavedSeat {
         self.revision += 1;
         &mut self.seats[slot].saved
     }
@@ -235,11 +249,16 @@ impl State {
     }
 
     fn move_to(&mut self, slot: Slot, side: TeamId, reason: TeamReason) {
-        if reason == TeamReason::Forced && !side.is_playing() {
-            self.saved_seat(slot).is_benched = true;
+        if reason == TeamReason::Forced && !side.is_playing() && !self.seats[slot].saved.is_benched
+        {
+            self.edit_saved_seat(slot).is_benched = true;
         }
-        if self.record(slot).team == side {
+        let side_left = self.record(slot).team.clone();
+        if side_left == side {
             return;
+        }
+        if let Some(journal) = self.outbox.journal() {
+            journal.note_side_left(slot, side_left);
         }
         if side.is_spectator() {
             self.edit(slot, [Edit::Alive(false)]);
@@ -248,7 +267,7 @@ impl State {
                 self.lock_out(self.record(slot).key.clone());
             }
         } else if side.is_playing() {
-            let seat = self.saved_seat(slot);
+            let seat = self.edit_saved_seat(slot);
             seat.last_side = Some(side.clone());
             seat.is_spectator_seat = false;
             seat.is_benched = false;
@@ -267,20 +286,25 @@ impl State {
     }
 
     /// The sides are those on which the player was and is alive.
-    fn mark_cameras_stale(&mut self, slot: Slot, lived_on: Option<usize>, lives_on: Option<usize>) {
+    fn mark_cameras_stale(
+        &mut self,
+        slot: Slot,
+        alive_side_before: Option<usize>,
+        alive_side_after: Option<usize>,
+    ) {
         self.cameras.mark_stale(slot);
-        if lived_on == lives_on {
+        if alive_side_before == alive_side_after {
             return;
         }
         let camera = self.cameras.get_mut(slot);
         camera.wish = None;
-        if lives_on.is_none() {
+        if alive_side_after.is_none() {
             camera.eye = None;
         }
         // What others may watch changes only with a side's first or last living member.
         let living = &self.index.living;
-        let was_last = lived_on.is_some_and(|side| living[side].is_empty());
-        let is_first = lives_on.is_some_and(|side| living[side].len() == 1);
+        let was_last = alive_side_before.is_some_and(|side| living[side].is_empty());
+        let is_first = alive_side_after.is_some_and(|side| living[side].len() == 1);
         if was_last || is_first {
             self.cameras.mark_all_stale();
         }
@@ -331,7 +355,7 @@ impl State {
 
     /// An ask stays open when its player goes, so that answering it is no error in the game's loop.
     fn close_ask(&mut self, id: RequestId, refusal: Option<Refusal>) {
-        let ask = self.asks.close(id).expect(SOUND);
+        let ask = self.asks.close(id).expect(RULES_CHECKED);
         let seat = &mut self.seats[ask.slot];
         if seat.order == ask.order {
             seat.open_asks -= 1;
@@ -364,14 +388,23 @@ fn indexed_slot(step: &Step) -> Option<Slot> {
         | Step::StartCooldown(slot) => Some(slot),
         Step::Advance { .. }
         | Step::Reconfigured
-        | Step::Succeed { .. }
+        | Step::TakeOver(_)
         | Step::Announce(_)
         | Step::SetLocal(_)
         | Step::Ban { .. }
         | Step::Unban(_)
         | Step::Reserve { .. }
         | Step::CancelReservation(_)
-        | Step::Edit(..)
+        | Step::Edit(
+            _,
+            Edit::Name(_)
+            | Edit::Class(_)
+            | Edit::Character(_)
+            | Edit::Spawns(_)
+            | Edit::Deaths(_)
+            | Edit::Score(_)
+            | Edit::Meta(..),
+        )
         | Step::Rename { .. }
         | Step::ResetCounters(_)
         | Step::MatchField(..)

@@ -23,7 +23,7 @@ use self::spawns::UsedSpawnPoints;
 use super::outbox::Outbox;
 use crate::names::Names;
 
-const SOUND: &str = "the rules decide only what fits the roster";
+const RULES_CHECKED: &str = "the rules decide only what fits the roster";
 
 pub(super) struct State {
     tick: Tick,
@@ -123,7 +123,7 @@ impl State {
     }
 
     pub fn record(&self, slot: Slot) -> &Record {
-        self.roster.at(slot).expect(SOUND)
+        self.roster.at(slot).expect(RULES_CHECKED)
     }
 
     pub fn seat(&self, slot: Slot) -> &Seat {

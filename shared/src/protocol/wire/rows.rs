@@ -88,8 +88,7 @@ impl<'a> Edits<'a> {
         record: &'a Record,
         include: fn(Audience) -> bool,
     ) {
-        static FIXED: [Field; 8] = Field::FIXED;
-        for field in &FIXED {
+        for field in Field::FIXED {
             self.field(Slot(position), record, field);
         }
         for (name, entry) in record.meta.iter() {
@@ -322,6 +321,29 @@ mod tests {
         rows.record(0, Slot(9), &held, is_public);
         rows.record(1, Slot(0), &bot, is_public);
         assert_eq!(read_back(rows).unwrap(), [(Slot(9), held), (Slot(0), bot)]);
+    }
+
+    /// The literal names every field, so that a new one cannot be left off the wire unnoticed.
+    #[test]
+    fn every_field_survives_a_row() {
+        let record = Record {
+            key: Key::new("ada").unwrap(),
+            name: "Ada".into(),
+            peer: Some(PeerId(7)),
+            team: TeamId::new("red").unwrap(),
+            class: Some(label("medic")),
+            character: Some(label("fox")),
+            party: Some(label("duo")),
+            alive: true,
+            bot: true,
+            held_until: Some(Tick(9)),
+            joined_tick: Tick(2),
+            spawns: 3,
+            deaths: 4,
+            score: -5,
+            meta: crate::Meta::default(),
+        };
+        assert_eq!(decode_row(&encode_row(&record)).unwrap(), record);
     }
 
     #[test]
