@@ -218,6 +218,7 @@ impl Session {
         let aside = self.link.receive(now, packet)?;
         mirror.hear_again();
         mirror.stats = self.link.stats();
+        let tick_before = mirror.roster_tick();
         while self.farewell.is_none()
             && let Some(message) = self.link.next_message()?
         {
@@ -242,6 +243,9 @@ impl Session {
                 Some(Downstream::Control(control)) => self.obey(control, now, mirror),
                 None => {}
             }
+        }
+        if mirror.roster_tick() != tick_before {
+            mirror.observe_last_update();
         }
         if let Some(aside) = aside {
             mirror.apply_aside(aside);

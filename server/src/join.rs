@@ -95,6 +95,24 @@ impl From<&str> for Join {
     }
 }
 
+impl From<&String> for Join {
+    fn from(key: &String) -> Self {
+        Self::new(key)
+    }
+}
+
+impl From<&Key> for Join {
+    fn from(key: &Key) -> Self {
+        Self::new(key)
+    }
+}
+
+impl From<Key> for Join {
+    fn from(key: Key) -> Self {
+        Self::new(key)
+    }
+}
+
 impl From<String> for Join {
     fn from(key: String) -> Self {
         Self::new(key)

@@ -50,8 +50,8 @@ pub use crate::renet_host::RenetHost;
 pub use crate::replication::{Greeting, Replicator};
 pub use crate::saved::RestoreError;
 pub use crate::settings::{
-    ForceCamera, NetSettings, Password, Policy, RosterSettings, Settings, SettingsError,
-    SpawnPoint, SpawnSettings, SpectateSettings, Victim,
+    FieldSettings, ForceCamera, NetSettings, Password, Policy, RosterSettings, Settings,
+    SettingsError, SpawnPoint, SpawnSettings, SpectateSettings, Victim,
 };
 pub use crate::udp::{
     Host, HostBuilder, HostError, Issuer, PrivateKey, SaveMark, StateDir, Storage,

@@ -19,9 +19,10 @@ pub mod exports {
 
     pub use crate::model::{
         Allegiance, Ask, Audience, Color, Components, Entry, Event, Field, Key, Label, Malformed,
-        Meta, ObjectId, PeerId, PlayerComponent, Pose, Record, Refusal, Removal, Request,
-        RequestId, Roster, Round, Side, Subject, Team, TeamId, TeamReason, TeamSet, TeamSetError,
-        Tick, Value, WatchRefusal, balance, limits,
+        MatchField, Meta, ObjectId, PeerId, PlayerComponent, PlayerField, Pose, Record, Refusal,
+        Removal, Request, RequestId, Roster, Round, Scope, Side, SideField, Structured, Subject,
+        Team, TeamId, TeamReason, TeamSet, TeamSetError, Tick, TypedField, Value, WatchRefusal,
+        balance, limits, scope,
     };
     pub use crate::protocol::link::{LinkStats, LocalLink};
     pub use crate::udp::ticket::{Ticket, TicketError};
@@ -29,7 +30,9 @@ pub mod exports {
 }
 
 pub use crate::exports::*;
-pub use crate::model::{Change, Edit, EventQueue, RosterStore, Slot, View};
+pub use crate::model::{
+    Change, Delta, Edit, EventQueue, FieldOwner, RosterStore, Slot, Splice, View,
+};
 
 /// A hash map that is quick on short keys.
 pub type HashMap<K, V> = foldhash::HashMap<K, V>;

@@ -191,7 +191,7 @@ fn an_idle_match_sends_only_heartbeats() {
 fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
     let bytes = match_bytes(64, 64, 20);
     assert_meets(2_700, bytes.div_ceil(64 * 20));
-    assert_eq!(bytes, 3_399_145);
+    assert_eq!(bytes, 3_399_209);
 }
 
 /// A client's traffic does not depend on how many of the other players have a connection.
@@ -199,21 +199,21 @@ fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
 fn a_match_of_1000_costs_each_client_at_most_7400_bytes_a_second() {
     let bytes = match_bytes(1000, 20, 5);
     assert_meets(7_400, bytes.div_ceil(20 * 5));
-    assert_eq!(bytes, 648_646);
+    assert_eq!(bytes, 648_666);
 }
 
 #[test]
 fn joining_64_players_costs_at_most_2600_bytes() {
     let bytes = roster_bytes(64);
     assert_meets(2_600, bytes);
-    assert_eq!(bytes, 2_539);
+    assert_eq!(bytes, 2_540);
 }
 
 #[test]
 fn joining_1000_players_costs_at_most_38000_bytes() {
     let bytes = roster_bytes(1000);
     assert_meets(38_000, bytes);
-    assert_eq!(bytes, 34_654);
+    assert_eq!(bytes, 34_656);
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn a_lossy_match_has_a_p99_of_four_ticks_on_at_most_5000_bytes_a_second() {
     let (bytes, p99_ticks) = lossy_bytes_and_p99();
     assert_meets(5_000, bytes.div_ceil(64 * 20));
     assert_meets(4, p99_ticks);
-    assert_eq!((bytes, p99_ticks), (6_251_865, 4));
+    assert_eq!((bytes, p99_ticks), (6_253_638, 4));
 }
 
 #[test]
@@ -243,5 +243,5 @@ fn a_whole_snapshot_of_64_players_is_under_2600_bytes_too() {
     let bytes =
         muster_shared::protocol::wire::snapshot(game.roster(), Default::default()).len() as u64;
     assert_meets(2_600, bytes);
-    assert_eq!(bytes, 2_573);
+    assert_eq!(bytes, 2_570);
 }

@@ -87,7 +87,7 @@ impl Server {
             .unwrap();
         game.set_meta(&bot, &format!("field-{tick}"), "x".repeat(40))
             .unwrap();
-        game.set_meta_for(&bot, &format!("secret-{tick}"), 1, Audience::Side)
+        game.set_meta_for(&bot, &format!("secret-{}", tick % 64), 1, Audience::Side)
             .unwrap();
         game.set_pose(&bot, Pose::new(Vec3::X * tick as f32, Quat::IDENTITY))
             .unwrap();

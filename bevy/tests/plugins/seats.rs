@@ -85,11 +85,13 @@ fn a_removal_is_a_message_on_both_ends(transport: Transport) {
         ]
     };
     heard(&mut pair);
+    let record = Box::new(pair.server.server().roster().get("bot").unwrap().clone());
     pair.server.server().kick("bot", "idle").unwrap();
     pair.settle();
     let removed = Event::Removed {
         key: Key::new("bot").unwrap(),
         reason: Removal::Kicked,
+        record,
     };
     assert_eq!(
         heard(&mut pair),

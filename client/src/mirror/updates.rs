@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_shared::protocol::wire::{Aside, Malformed, Private, View};
-use muster_shared::{Audience, Change, Edit, Event, Record, RosterStore, Slot, TeamId, Tick};
+use muster_shared::{Audience, Change, Edit, Event, Meta, RosterStore, Slot, TeamId, Tick};
 
 use super::clock::Clock;
 use super::{Mirror, State};
@@ -73,23 +73,22 @@ impl Mirror {
     /// Removals of the side fields of everybody who changed side, or of all if this client did or has gone. The
     /// same frame sets again those that it may still see, so that no removal has to name a secret.
     fn forget_side_fields(&self, sides_before: &BTreeMap<Slot, TeamId>) -> Vec<(Slot, Edit)> {
-        let mut owners: Vec<(Slot, &Record)> = Vec::new();
+        let mut owners: Vec<(Slot, &Meta)> = Vec::new();
+        let mut has_left_own_side = self.me().is_none();
         for (&slot, before) in sides_before {
             if let Some(record) = self.roster.at(slot)
                 && record.team != *before
             {
-                owners.push((slot, record));
+                owners.push((slot, &record.meta));
+                has_left_own_side |= Some(&record.key) == self.key.as_ref();
             }
         }
-        if self
-            .me()
-            .is_none_or(|me| owners.iter().any(|(_, record)| record.key == me.key))
-        {
-            owners = self.roster.slots().collect();
+        if has_left_own_side {
+            owners = self.roster.all_meta().collect();
         }
         let mut removals = Vec::new();
-        for (slot, record) in owners {
-            for (name, entry) in record.meta.iter() {
+        for (slot, meta) in owners {
+            for (name, entry) in meta.iter() {
                 if entry.audience == Audience::Side {
                     removals.push((slot, Edit::Meta(name.clone(), None)));
                 }
@@ -100,7 +99,6 @@ impl Mirror {
 
     fn finish(&mut self, tick: Tick, view: Option<View>) {
         self.clock.applied = tick;
-        self.clock.observe(tick, Clock::SLIGHTLY);
         let Some(view) = view else { return };
         let key_at = |slot| self.roster.at(slot).map(|record| record.key.clone());
         let target = view.target.and_then(key_at);
@@ -118,6 +116,12 @@ impl Mirror {
             self.camera.watchers = watchers;
             self.events.push(Event::WatchersChanged);
         }
+    }
+
+    /// Comes after a packet's last update. Those before it may have waited for the packet, and so say
+    /// little about the time.
+    pub(crate) fn observe_last_update(&mut self) {
+        self.clock.observe(self.clock.applied, Clock::SLIGHTLY);
     }
 
     pub(crate) fn apply_aside(&mut self, aside: Aside) {

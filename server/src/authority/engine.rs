@@ -5,7 +5,7 @@ use muster_shared::{Refusal, Slot};
 
 use super::events::EventSink;
 use super::outbox::Outbox;
-use super::rules::{admission, cameras, time};
+use super::rules::{admission, cameras, metadata, time};
 use super::state::State;
 use super::step::Step;
 use crate::Settings;
@@ -42,12 +42,14 @@ impl Stages<'_> {
 
 impl Engine {
     pub fn new(settings: Settings) -> Self {
-        Self {
+        let mut engine = Self {
             state: State::new(settings.teams.clone()),
             settings,
             events: EventSink::default(),
             stale_cameras: Vec::new(),
-        }
+        };
+        engine.commit(metadata::declared_in(&engine.settings));
+        engine
     }
 
     pub fn state(&self) -> &State {
@@ -99,7 +101,8 @@ impl Engine {
     pub fn replace_settings(&mut self, settings: Settings) {
         if settings != self.settings {
             self.settings = settings;
-            self.commit([Step::Reconfigured]);
+            let declarations = metadata::declared_in(&self.settings);
+            self.commit(declarations.into_iter().chain([Step::Reconfigured]));
         }
     }
 

@@ -18,7 +18,7 @@ mod step;
 use std::fmt;
 
 use crossbeam_channel::Receiver;
-use muster_shared::{Event, Key, Refusal, Roster, Tick};
+use muster_shared::{Event, Key, Refusal, Roster, Tick, limits};
 
 use self::calls::JoinGate;
 use self::dice::Dice;
@@ -27,11 +27,12 @@ pub use self::events::Match;
 use self::hits::HitGates;
 pub use self::hits::{Gate, HandlerId, Hit, Verdict};
 pub use self::outbox::EndedSeat;
-pub(crate) use self::outbox::{Journal, JournalKey, Parting, Progress, RowMarks};
+pub(crate) use self::outbox::{Before, Journal, JournalKey, Parting, Progress, RowMarks};
 pub use self::rules::fields::Patch;
 pub use self::rules::report::{BalanceMove, BlockedMove, Obstacle, Pick, Rebalance};
 pub(crate) use self::saved::{SavedMatch, SavedSeat};
 use self::state::State;
+pub(crate) use self::state::{Declaration, Namespace};
 use self::step::Step;
 use crate::{Settings, SettingsError};
 
@@ -86,6 +87,15 @@ impl Authority {
         let mut settings = self.settings().clone();
         change(&mut settings);
         settings.check_change_from(self.settings())?;
+        if !rules::metadata::has_room_for(self.state(), &settings) {
+            return Err(SettingsError {
+                name: "fields",
+                problem: format!(
+                    "would take the match past {} names of private or delayed fields",
+                    limits::DECLARED_FIELDS
+                ),
+            });
+        }
         self.engine.replace_settings(settings);
         Ok(())
     }

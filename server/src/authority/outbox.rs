@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crossbeam_channel::{Receiver, Sender};
 use muster_shared::{
-    Audience, Change, Event, Field, Key, Label, PeerId, Refusal, RequestId, Slot, TeamId, limits,
+    Audience, Change, Entry, Event, Field, Key, PeerId, Record, Refusal, RequestId, Slot,
+    Structured, TeamId, Value, limits,
 };
 
 /// More fields of one record than this between two drains overflow the journal.
@@ -166,7 +167,7 @@ impl Outbox {
 pub(crate) struct Journal {
     pub changes: Vec<Change>,
     pub rows: BTreeMap<Slot, RowMarks>,
-    pub match_fields: Vec<MatchFieldMark>,
+
     /// Players whose target or watchers changed.
     pub views: BTreeSet<Slot>,
     /// Whether there was too much to keep, so that every copy must be made afresh.
@@ -184,14 +185,29 @@ pub(crate) struct RowMarks {
 #[derive(Debug)]
 pub(crate) struct FieldMark {
     pub field: Field,
-    /// For a metadata field that was there at the last drain, who could see it then.
-    pub audience_before: Option<Audience>,
+    /// For a metadata field that was there at the last drain.
+    pub before: Option<Before>,
 }
 
+/// What readers have of a metadata field.
 #[derive(Debug)]
-pub(crate) struct MatchFieldMark {
-    pub name: Label,
-    pub was_public: bool,
+pub(crate) struct Before {
+    pub audience: Audience,
+    /// Its value, if a difference from that can be sent.
+    pub structured: Option<Structured>,
+}
+
+impl Before {
+    pub(super) fn of(entry: &Entry) -> Self {
+        let structured = match &entry.value {
+            Value::Structured(value) => Some(value.clone()),
+            _ => None,
+        };
+        Self {
+            audience: entry.audience,
+            structured,
+        }
+    }
 }
 
 /// The game's answer to a request of its own.
@@ -203,21 +219,10 @@ pub(crate) struct Answer {
 
 impl Journal {
     pub fn has_roster_news(&self) -> bool {
-        !(self.changes.is_empty()
-            && self.rows.is_empty()
-            && self.match_fields.is_empty()
-            && self.views.is_empty())
+        !(self.changes.is_empty() && self.rows.is_empty() && self.views.is_empty())
     }
 
     pub(super) fn note_change(&mut self, change: Change) {
-        match &change {
-            // It may be private, so it goes through `note_match_field`.
-            Change::MatchMeta(_) => return,
-            Change::Remove(slot, _) => {
-                self.rows.remove(slot);
-            }
-            _ => {}
-        }
         if self.changes.len() < limits::CHANGES_PER_TICK {
             self.changes.push(change);
         } else {
@@ -233,38 +238,26 @@ impl Journal {
             .get_or_insert(side);
     }
 
-    pub(super) fn note_field(
-        &mut self,
-        slot: Slot,
-        field: &Field,
-        audience_before: Option<Audience>,
-    ) {
+    /// Comes before a record's removal. Its marks would name a slot that is empty, or another's.
+    pub(super) fn note_going(&mut self, slot: Slot, record: &Record) {
+        if self
+            .rows
+            .remove(&slot)
+            .is_some_and(|marks| !marks.fields.is_empty())
+        {
+            self.note_change(Change::Final(slot, Box::new(record.clone())));
+        }
+    }
+
+    pub(super) fn note_field(&mut self, slot: Slot, field: Field, before: Option<Before>) {
         let marks = &mut self.rows.entry(slot).or_default().fields;
-        if marks.iter().all(|mark| mark.field != *field) {
-            let mark = FieldMark {
-                field: field.clone(),
-                audience_before,
-            };
-            self.overflowed |= !push_within(marks, mark, MAX_FIELD_MARKS);
+        if marks.iter().any(|mark| mark.field == field) {
+            return;
+        }
+        if marks.len() < MAX_FIELD_MARKS {
+            marks.push(FieldMark { field, before });
+        } else {
+            self.overflowed = true;
         }
     }
-
-    pub(super) fn note_match_field(&mut self, name: &Label, was_public: bool) {
-        if self.match_fields.iter().all(|mark| mark.name != *name) {
-            let mark = MatchFieldMark {
-                name: name.clone(),
-                was_public,
-            };
-            self.overflowed |= !push_within(&mut self.match_fields, mark, MAX_FIELD_MARKS);
-        }
-    }
-}
-
-/// Says whether there was room.
-fn push_within<T>(list: &mut Vec<T>, item: T, limit: usize) -> bool {
-    let has_room = list.len() < limit;
-    if has_room {
-        list.push(item);
-    }
-    has_room
 }

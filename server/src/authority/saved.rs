@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use muster_shared::{Key, Roster, TeamId, Tick};
+use muster_shared::{Key, Label, Roster, TeamId, Tick};
 use serde::{Deserialize, Serialize};
 
-use super::Authority;
 use super::rules::restore;
+use super::{Authority, Declaration, Namespace};
 use crate::{Settings, SettingsError};
 
 /// A match without its settings, gates and cameras.
@@ -23,6 +23,7 @@ pub(crate) struct SavedMatch<'a> {
     /// Each with the first tick at which it has lapsed.
     pub reservations: BTreeMap<Key, Tick>,
     pub locked_out: Vec<Key>,
+    pub declarations: Vec<(Namespace, Label, Declaration)>,
 }
 
 /// What the server remembers of a seat beyond its record, also across a restart.
@@ -54,6 +55,7 @@ impl SavedMatch<'_> {
             seats: Vec::new(),
             reservations: BTreeMap::new(),
             locked_out: Vec::new(),
+            declarations: Vec::new(),
             ..self
         }
     }
@@ -73,7 +75,11 @@ impl Authority {
                 .collect(),
             bans: Cow::Borrowed(state.bans()),
             reservations: state.reservations().by_key().clone(),
-
+            declarations: state
+                .declarations()
+                .iter()
+                .map(|(namespace, name, declaration)| (namespace, name.clone(), declaration))
+                .collect(),
             locked_out: state.locked_out().cloned().collect(),
         }
     }

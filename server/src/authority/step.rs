@@ -1,11 +1,11 @@
 //! What a rule can decide.
 
 use muster_shared::{
-    Ask, Edit, Entry, Event, Key, Label, ObjectId, PeerId, Pose, Record, Refusal, Removal,
-    RequestId, Round, Slot, TeamId, TeamReason, Tick,
+    Ask, Edit, Event, Key, Label, ObjectId, PeerId, Pose, Record, Refusal, Removal, RequestId,
+    Round, Slot, TeamId, TeamReason, Tick,
 };
 
-use super::{Progress, SavedSeat};
+use super::{Declaration, Namespace, Progress, SavedSeat};
 
 /// One change to the state. A rule has checked that it fits, so committing it cannot fail.
 #[derive(Debug, PartialEq)]
@@ -58,6 +58,7 @@ pub(super) enum Step {
     },
     CancelReservation(Key),
 
+    /// The slot is a record's, or for metadata also a side's or the match's.
     Edit(Slot, Edit),
     Rename {
         slot: Slot,
@@ -71,7 +72,8 @@ pub(super) enum Step {
     /// A player leaves the world without a death.
     Despawn(Slot),
     ResetCounters(Slot),
-    MatchField(Label, Option<Entry>),
+    /// Something is said of a field's name, for the rest of the match.
+    Declare(Namespace, Label, Declaration),
 
     /// A player goes to a side. A spectator leaves the world, and sits out a live round.
     Move {

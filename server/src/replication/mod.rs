@@ -6,6 +6,7 @@ mod seating;
 mod sections;
 mod sending;
 mod session;
+mod sorter;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;

@@ -1,17 +1,17 @@
 //! Cuts a frame or a snapshot into sections by audience. Each is encoded once, and a client is given
-//! only its own: this is the one place that decides what leaves the server.
+//! only its own: this and the `sorter` alone decide what leaves the server.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use bytes::Bytes;
 use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{self, Control, Edits, FrameEncoder};
-use muster_shared::{
-    Audience, Change, Entry, Field, Label, PeerId, Record, RosterStore, Slot, View, limits,
-};
+use muster_shared::{Audience, PeerId, Record, RosterStore, Slot, View, limits};
 
+use super::sorter::{Sorted, Sorter, add_fields};
 use crate::Authority;
-use crate::authority::{Journal, RowMarks};
+use crate::authority::Journal;
 
 /// A snapshot or a frame for one client. Any section but the public one may be empty.
 #[derive(Debug)]
@@ -19,6 +19,8 @@ pub(super) struct Update {
     side: Bytes,
     own: Bytes,
     public: Bytes,
+    /// How long it may wait for a packet that leaves anyway.
+    pub delay: Duration,
 }
 
 impl Update {
@@ -27,10 +29,10 @@ impl Update {
     }
 
     /// The public section goes last, since it is what makes a mirror apply all three.
-    pub fn push_into(self, link: &mut Link) {
+    pub fn push_into(self, link: &mut Link, due_at: Duration) {
         for section in [self.side, self.own, self.public] {
             if !section.is_empty() {
-                link.push(section);
+                link.push_by(section, due_at);
             }
         }
     }
@@ -62,16 +64,38 @@ impl<'a> SnapshotSections<'a> {
         let mut own = Edits::default();
         if let Some(record) = roster.at(slot) {
             side = self.sides.of(roster, record);
-            add_fields(&mut own, slot, record, Audience::Owner);
+            add_fields(&mut own, slot, &record.meta, Audience::Owner);
             if roster.allied_side(record).is_none() {
-                add_fields(&mut own, slot, record, Audience::Side);
+                add_fields(&mut own, slot, &record.meta, Audience::Side);
             }
         }
         let view = Some(self.authority.view(slot)).filter(|view| *view != View::default());
         Update {
             side,
             own: with_view(encode(own), view),
+            delay: Duration::ZERO,
             public: self.public.clone(),
+        }
+    }
+}
+
+/// One section of a frame, encoded.
+#[derive(Clone)]
+struct Section {
+    bytes: Bytes,
+    delay: Duration,
+}
+
+impl Section {
+    const NONE: Self = Self {
+        bytes: Bytes::new(),
+        delay: Duration::MAX,
+    };
+
+    fn private(sorted: Sorted) -> Self {
+        Self {
+            delay: sorted.delay(),
+            bytes: encode(sorted.edits),
         }
     }
 }
@@ -79,11 +103,11 @@ impl<'a> SnapshotSections<'a> {
 pub(super) struct FrameSections<'a> {
     authority: &'a Authority,
     views: &'a BTreeSet<Slot>,
-    public: Bytes,
+    public: Section,
     /// Without any, the public section goes only to those who have a private one.
     has_public_news: bool,
-    sides: BTreeMap<usize, Bytes>,
-    own: BTreeMap<Slot, Bytes>,
+    sides: BTreeMap<usize, Section>,
+    own: BTreeMap<Slot, Section>,
     switched: BTreeSet<Slot>,
     whole_sides: WholeSides,
 }
@@ -98,25 +122,25 @@ impl<'a> FrameSections<'a> {
         if journal.overflowed {
             return None;
         }
-        let roster = authority.store();
-        let mut sorter = Sorter::default();
-        for (slot, marks) in &journal.rows {
-            sorter.add_row(roster, *slot, marks);
-        }
-        let mut changes = journal.changes.clone();
-        changes.extend(public_match_fields(roster, journal));
-
-        let has_public_news = !changes.is_empty() || !sorter.public.is_empty();
-        let public = if has_public_news {
-            frames.frame(authority.tick(), &changes, sorter.public)
+        let sorter = Sorter::new(authority, journal);
+        let has_changes = !journal.changes.is_empty();
+        let has_public_news = has_changes || !sorter.public.edits.is_empty();
+        let delay = if has_changes {
+            Duration::ZERO
+        } else {
+            sorter.public.delay()
+        };
+        let bytes = if has_public_news {
+            frames.frame(authority.tick(), &journal.changes, sorter.public.edits)
         } else {
             frames.empty_frame(authority.tick())
         };
+        let public = Section { bytes, delay };
         let sides = encode_each(sorter.sides);
         if sides
             .values()
             .chain([&public])
-            .any(|section| section.len() > limits::UPDATE_BYTES)
+            .any(|section| section.bytes.len() > limits::UPDATE_BYTES)
         {
             return None;
         }
@@ -135,106 +159,52 @@ impl<'a> FrameSections<'a> {
     /// `None` if the tick holds nothing for this client. `peer` must still have the seat to get its
     /// private sections: one that lost it in this tick gets only the public news of that.
     pub fn for_client(&mut self, slot: Slot, peer: PeerId) -> Option<Update> {
-        let roster = self.authority.store();
-        let mut side = Bytes::new();
-        let mut own = Bytes::new();
-        let may_have_private =
-            !self.sides.is_empty() || self.own.contains_key(&slot) || self.views.contains(&slot);
+        let mut side = Section::NONE;
+        let mut own = Section::NONE;
+        let may_have_private = !self.sides.is_empty()
+            || self.own.contains_key(&slot)
+            || self.views.contains(&slot)
+            || self.switched.contains(&slot);
         if may_have_private
-            && let Some(record) = roster.at(slot)
+            && let Some(record) = self.authority.store().at(slot)
             && record.peer == Some(peer)
         {
-            if self.switched.contains(&slot) {
-                side = self.whole_sides.of(roster, record);
-            } else if let Some(section) = roster
-                .allied_side(record)
-                .and_then(|side| self.sides.get(&side))
-            {
-                side = section.clone();
-            }
-            let view = self
-                .views
-                .contains(&slot)
-                .then(|| self.authority.view(slot));
-            own = with_view(self.own.remove(&slot).unwrap_or_default(), view);
+            side = self.side_section(slot, record);
+            own = self.own_section(slot);
         }
-        if !self.has_public_news && side.is_empty() && own.is_empty() {
+        if !self.has_public_news && side.bytes.is_empty() && own.bytes.is_empty() {
             return None;
         }
         Some(Update {
-            side,
-            own,
-            public: self.public.clone(),
+            delay: self.public.delay.min(side.delay).min(own.delay),
+            side: side.bytes,
+            own: own.bytes,
+            public: self.public.bytes.clone(),
         })
     }
-}
 
-/// A tick's changed fields, sorted by who may have them.
-#[derive(Default)]
-struct Sorter<'a> {
-    public: Edits<'a>,
-    sides: BTreeMap<usize, Edits<'a>>,
-    own: BTreeMap<Slot, Edits<'a>>,
-    /// Those who end the tick on another side than they began it. Every mirror forgets their side
-    /// fields, and theirs forgets everybody's, so those are sent again in full to whoever may see them.
-    switched: BTreeSet<Slot>,
-}
-
-impl<'a> Sorter<'a> {
-    fn section(
-        &mut self,
-        audience: Audience,
-        slot: Slot,
-        allied_side: Option<usize>,
-    ) -> Option<&mut Edits<'a>> {
-        match (audience, allied_side) {
-            (Audience::Everybody, _) => Some(&mut self.public),
-            (Audience::Side, Some(side)) => Some(self.sides.entry(side).or_default()),
-            (Audience::Side | Audience::Owner, _) => Some(self.own.entry(slot).or_default()),
-            (Audience::Server, _) => None,
+    fn side_section(&mut self, slot: Slot, record: &Record) -> Section {
+        let roster = self.authority.store();
+        if self.switched.contains(&slot) {
+            return Section {
+                bytes: self.whole_sides.of(roster, record),
+                delay: Duration::ZERO,
+            };
         }
+        let side = roster.teams().playing_position(&record.team);
+        side.and_then(|side| self.sides.get(&side))
+            .cloned()
+            .unwrap_or(Section::NONE)
     }
 
-    fn add_row(&mut self, roster: &'a RosterStore, slot: Slot, marks: &'a RowMarks) {
-        let Some(record) = roster.at(slot) else {
-            return;
-        };
-        let allied_side = roster.allied_side(record);
-        let has_switched = marks
-            .side_before
-            .as_ref()
-            .is_some_and(|before| *before != record.team);
-        let send = |sorter: &mut Self,
-                    audience: Audience,
-                    name: &'a Label,
-                    entry: Option<&'a Entry>| {
-            let is_sent_in_full = has_switched && audience == Audience::Side;
-            if !is_sent_in_full && let Some(section) = sorter.section(audience, slot, allied_side) {
-                section.meta(slot, name, entry);
-            }
-        };
-
-        for mark in &marks.fields {
-            let Field::Meta(name) = &mark.field else {
-                self.public.field(slot, record, &mark.field);
-                continue;
-            };
-            let entry = record.meta.entry(name).map(|(_, entry)| entry);
-            // Those who could see it and no longer may are told that it is gone, and nobody else.
-            if let Some(before) = mark.audience_before
-                && entry.is_none_or(|entry| entry.audience > before)
-            {
-                send(self, before, name, None);
-            }
-            if let Some(entry) = entry {
-                send(self, entry.audience, name, Some(entry));
-            }
+    fn own_section(&mut self, slot: Slot) -> Section {
+        let fields = self.own.remove(&slot).unwrap_or(Section::NONE);
+        if !self.views.contains(&slot) {
+            return fields;
         }
-        if has_switched {
-            self.switched.insert(slot);
-            if let Some(section) = self.section(Audience::Side, slot, allied_side) {
-                add_fields(section, slot, record, Audience::Side);
-            }
+        Section {
+            bytes: with_view(fields.bytes, Some(self.authority.view(slot))),
+            delay: Duration::ZERO,
         }
     }
 }
@@ -245,43 +215,26 @@ struct WholeSides(BTreeMap<usize, Bytes>);
 
 impl WholeSides {
     fn of(&mut self, roster: &RosterStore, record: &Record) -> Bytes {
-        let Some(side) = roster.allied_side(record) else {
+        let Some(side) = roster.teams().playing_position(&record.team) else {
             return Bytes::new();
         };
+        let has_allies = roster.allied_side(record).is_some();
         let whole = self.0.entry(side).or_insert_with(|| {
             let mut members: Vec<_> = roster
                 .slots()
-                .filter(|(_, member)| member.team == record.team)
+                .filter(|(_, member)| has_allies && member.team == record.team)
                 .collect();
             members.sort_unstable_by_key(|(slot, _)| *slot);
             let mut edits = Edits::default();
             for (slot, member) in members {
-                add_fields(&mut edits, slot, member, Audience::Side);
+                add_fields(&mut edits, slot, &member.meta, Audience::Side);
+            }
+            if let Some(meta) = roster.side_meta(&record.team) {
+                add_fields(&mut edits, Slot::of_side(side), meta, Audience::Side);
             }
             encode(edits)
         });
         whole.clone()
-    }
-}
-
-/// The match's changed fields that are public, and the removal of those that were.
-fn public_match_fields(roster: &RosterStore, journal: &Journal) -> Option<Change> {
-    let mut fields = Vec::new();
-    for mark in &journal.match_fields {
-        let entry = roster.meta().entry(&mark.name).map(|(_, entry)| entry);
-        let public = entry.filter(|entry| entry.audience == Audience::Everybody);
-        if public.is_some() || mark.was_public {
-            fields.push((mark.name.clone(), public.cloned()));
-        }
-    }
-    (!fields.is_empty()).then_some(Change::MatchMeta(fields))
-}
-
-fn add_fields<'a>(edits: &mut Edits<'a>, slot: Slot, record: &'a Record, audience: Audience) {
-    for (name, entry) in record.meta.iter() {
-        if entry.audience == audience {
-            edits.meta(slot, name, Some(entry));
-        }
     }
 }
 
@@ -293,10 +246,10 @@ fn encode(edits: Edits) -> Bytes {
     }
 }
 
-fn encode_each<K: Ord>(sections: BTreeMap<K, Edits>) -> BTreeMap<K, Bytes> {
+fn encode_each<K: Ord>(sections: BTreeMap<K, Sorted>) -> BTreeMap<K, Section> {
     sections
         .into_iter()
-        .map(|(key, edits)| (key, encode(edits)))
+        .map(|(key, sorted)| (key, Section::private(sorted)))
         .collect()
 }
 

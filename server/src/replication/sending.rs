@@ -36,6 +36,17 @@ impl Replicator {
         self.transmit(send);
     }
 
+    /// After a flush, hands over a packet of the changes that could still wait, if there are any. Call
+    /// it when the transport is sending that client a datagram of its own.
+    pub fn flush_waiting(&mut self, peer: PeerId, send: impl FnOnce(&[u8])) {
+        if let Some(session) = self.sessions.get_mut(&peer)
+            && session.link.hurry()
+            && session.link.poll_packet(self.now, &mut self.packet)
+        {
+            send(&self.packet);
+        }
+    }
+
     fn follow_terms(&mut self) {
         let terms = self.authority.settings().terms();
         if terms == self.terms {
@@ -95,7 +106,7 @@ impl Replicator {
                 continue;
             };
             if let Some(frame) = sections.for_client(slot, *peer) {
-                session.queue_frame(frame);
+                session.queue_frame(frame, self.now);
             }
         }
     }

@@ -78,6 +78,7 @@ pub(super) struct Session {
     pub requests: RateLimit,
     /// Whether the transport has messages of its own to deliver before any goodbye.
     pub delays_goodbye: bool,
+
     /// Answers that must follow this tick's frame, which shows their effect.
     answers: Vec<Bytes>,
     backlog: VecDeque<Queued>,
@@ -101,6 +102,7 @@ impl Session {
             pipe: None,
             requests: RateLimit::per_second(limits::REQUESTS_PER_SECOND),
             delays_goodbye: false,
+
             answers: Vec::new(),
             backlog: VecDeque::new(),
             backlog_bytes: 0,
@@ -202,9 +204,14 @@ impl Session {
         self.backlog.len() + self.answers.len() > 2 * BACKLOG_MESSAGES
     }
 
-    pub fn queue_frame(&mut self, frame: Update) {
+    pub fn queue_frame(&mut self, frame: Update, now: Duration) {
         if self.backlog.is_empty() && self.link.has_room() {
-            return frame.push_into(&mut self.link);
+            let due_at = if frame.delay.is_zero() {
+                Duration::ZERO
+            } else {
+                now.saturating_add(frame.delay)
+            };
+            return frame.push_into(&mut self.link, due_at);
         }
         self.backlog_bytes += frame.len();
         self.backlog.push_back(Queued::Frame(frame));
@@ -226,7 +233,7 @@ impl Session {
 
     pub fn queue_snapshot(&mut self, snapshot: Update, terms: Terms) {
         self.snapshot_bytes = snapshot.len();
-        snapshot.push_into(&mut self.link);
+        snapshot.push_into(&mut self.link, Duration::ZERO);
         if self.feed() == Some(Feed::New) {
             self.liveness.propose(&mut self.link, terms.timeout());
         }
@@ -252,7 +259,7 @@ impl Session {
         match queued {
             Queued::Frame(frame) => {
                 self.backlog_bytes -= frame.len();
-                frame.push_into(&mut self.link);
+                frame.push_into(&mut self.link, Duration::ZERO);
             }
             Queued::Answer(answer) => self.link.push(answer),
         }

@@ -80,6 +80,7 @@ pub(super) fn upgrade(body: &[u8]) -> Result<Body<'_>, Malformed> {
         bans: Cow::Owned(old.bans),
         reservations: old.reservations,
         locked_out: old.locked_out,
+        declarations: Vec::new(),
         host_part: host.encode().into(),
     })
 }

@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 
 use muster_shared::protocol::stored::{Format, StoredError};
 use muster_shared::protocol::wire::{self, Malformed};
-use muster_shared::{Key, Tick};
+use muster_shared::{Key, Label, Tick};
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
-use crate::authority::{SavedMatch, SavedSeat};
+use crate::authority::{Declaration, Namespace, SavedMatch, SavedSeat};
 use crate::{Authority, Settings, SettingsError};
 
 const FORMAT: Format = Format {
@@ -49,6 +49,7 @@ struct Body<'a> {
     bans: Cow<'a, BTreeMap<Key, String>>,
     reservations: BTreeMap<Key, Tick>,
     locked_out: Vec<Key>,
+    declarations: Vec<(Namespace, Label, Declaration)>,
     #[serde(borrow, with = "serde_bytes")]
     host_part: Cow<'a, [u8]>,
 }
@@ -72,6 +73,7 @@ impl<'a> Contents<'a> {
             bans: game.bans,
             reservations: game.reservations,
             locked_out: game.locked_out,
+            declarations: game.declarations,
             host_part: self.host_part,
         }))
     }
@@ -95,6 +97,7 @@ impl<'a> Contents<'a> {
             bans: body.bans,
             reservations: body.reservations,
             locked_out: body.locked_out,
+            declarations: body.declarations,
         };
         Ok(Self {
             game,

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use muster_shared::{Pose, limits};
+use muster_shared::{Label, Pose, limits};
 use thiserror::Error;
 
 use super::Settings;
@@ -106,6 +106,23 @@ impl Settings {
             0.0..=LONGEST_SEC,
         )?;
         within("policy.max_difference", policy.max_difference, 1..=records)?;
+        require(
+            "fields",
+            self.fields.len() <= limits::DECLARED_FIELDS,
+            format_args!("must be at most {}", limits::DECLARED_FIELDS),
+        )?;
+        for (name, field) in &self.fields {
+            require(
+                "fields",
+                Label::new(name).is_ok(),
+                format_args!("has {name:?}, which is empty, too long or has a control character"),
+            )?;
+            require(
+                "fields",
+                field.within_ms <= limits::WITHIN_MS,
+                format_args!("gives {name:?} a `within_ms` of over {}", limits::WITHIN_MS),
+            )?;
+        }
         within("spectate.pose_rate", self.spectate.pose_rate, 1..=1000)?;
         require("spawn.offset", spawn.offset.is_finite(), "must be finite")?;
         require(

@@ -4,10 +4,11 @@ mod check;
 mod net;
 mod presets;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_shared::protocol::wire::Terms;
-use muster_shared::{Quat, TeamSet, Vec3};
+use muster_shared::{Audience, Quat, TeamSet, Vec3};
 use serde::Deserialize;
 
 pub use self::check::SettingsError;
@@ -37,6 +38,8 @@ pub struct Settings {
     pub spectate: SpectateSettings,
     /// Where players come alive.
     pub spawn: SpawnSettings,
+    /// Players' fields, by name, for a game that does not declare them as typed fields.
+    pub fields: BTreeMap<String, FieldSettings>,
 }
 
 impl Default for Settings {
@@ -51,6 +54,7 @@ impl Default for Settings {
             policy: Policy::default(),
             spectate: SpectateSettings::default(),
             spawn: SpawnSettings::default(),
+            fields: BTreeMap::new(),
         }
     }
 }
@@ -94,6 +98,17 @@ impl Settings {
         tracing::info!(seed, "starting a match");
         self
     }
+}
+
+/// One of the `fields` settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FieldSettings {
+    /// Who is sent an entry that is written without an audience.
+    pub audience: Audience,
+    /// How long a change may wait for a datagram that leaves anyway. Default 0.
+    #[serde(default)]
+    pub within_ms: u32,
 }
 
 /// The `roster` settings.

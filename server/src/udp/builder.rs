@@ -179,6 +179,7 @@ impl HostBuilder {
             saver: self.storage.map(Saver::new),
             waiters: Vec::new(),
             phase: Phase::Running,
+            setup: Default::default(),
             junk: 0,
             bad_tickets: 0,
             bad_ticket_logs: RateLimit::new(BAD_TICKET_LOG_INTERVAL, 1),

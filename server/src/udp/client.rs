@@ -205,6 +205,9 @@ impl Host {
             if let Err(malformed) = client.queue_game_packets(peer, replicator, outlet) {
                 client.dismiss(peer, malformed, replicator);
             }
+            if client.game.is_some() && !client.bundle.is_empty() {
+                replicator.flush_waiting(peer, |packet| client.queue(Packet::Link(packet), outlet));
+            }
             client.flush(replicator.now(), outlet);
         }
         while let Some(peer) = self.replicator.poll_closed() {

@@ -41,7 +41,7 @@ pub(crate) use self::host_part::HostPart;
 pub use self::issuer::{Issuer, PrivateKey};
 pub(crate) use self::passes::{Pass, Passes};
 pub use self::saver::{SaveMark, Storage};
-use self::saving::{Phase, Waiter};
+use self::saving::{Phase, Setup, Waiter};
 pub use self::state_dir::StateDir;
 use crate::rate::RateLimit;
 use crate::{Authority, Join, Replicator, Settings};
@@ -74,6 +74,7 @@ pub struct Host {
     saver: Option<saver::Saver>,
     waiters: Vec<Waiter>,
     phase: Phase,
+    setup: Setup,
 
     junk: u64,
     bad_tickets: u64,
@@ -173,6 +174,7 @@ impl Host {
         if let Some(saver) = &mut self.saver {
             saver.advance(dt);
         }
+        self.begin_save_if_due();
         if matches!(self.phase, Phase::LastSave { .. }) {
             return;
         }

@@ -29,6 +29,30 @@ pub(super) struct Waiter {
     waiting: Waiting,
 }
 
+/// Keeps a new seat off the disk until the game has had its turn to answer the `Joined`. That turn
+/// is over at the first `receive` after a `send`.
+#[derive(Debug, Default)]
+pub(super) struct Setup {
+    joins_at_last_send: u64,
+    /// A game that seats somebody in every tick must still be saved.
+    times_put_off: u32,
+}
+
+impl Setup {
+    const MOST_TIMES_PUT_OFF: u32 = 120;
+
+    fn may_save(&mut self, joins: u64) -> bool {
+        let may =
+            joins == self.joins_at_last_send || self.times_put_off >= Self::MOST_TIMES_PUT_OFF;
+        self.times_put_off = if may { 0 } else { self.times_put_off + 1 };
+        may
+    }
+
+    fn note_send(&mut self, joins: u64) {
+        self.joins_at_last_send = joins;
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
     Running,
@@ -85,6 +109,7 @@ impl Host {
         self.release_waiters();
         self.drive_stop();
         self.begin_save_if_due();
+        self.setup.note_send(self.authority().joins_so_far());
         if let Some(error) = self.saver.as_mut().and_then(Saver::take_failure) {
             tracing::error!(%error, "the seats could not be saved");
             self.authority_mut().announce(Event::SaveFailed {
@@ -93,13 +118,14 @@ impl Host {
         }
     }
 
-    fn begin_save_if_due(&mut self) {
+    pub(super) fn begin_save_if_due(&mut self) {
+        let joins = self.authority().joins_so_far();
         let revision = self.revision();
         let is_due = self
             .saver
             .as_ref()
             .is_some_and(|saver| saver.is_due(revision));
-        if is_due && !matches!(self.phase, Phase::Parting { .. }) {
+        if is_due && self.setup.may_save(joins) && !matches!(self.phase, Phase::Parting { .. }) {
             let bytes = self.save();
             if let Some(saver) = &mut self.saver {
                 saver.begin(revision, bytes);

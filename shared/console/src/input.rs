@@ -98,6 +98,7 @@ pub fn parse<C: Subcommand + DeserializeOwned>(
 fn parse_json<C: DeserializeOwned>(line: &str) -> serde_json::Result<C> {
     // Through an object, because serde would also take a command from an array.
     let object: serde_json::Map<_, _> = serde_json::from_str(line)?;
+    check_integers(line).map_err(serde::de::Error::custom)?;
     serde_json::from_value(object.into())
 }
 
@@ -130,6 +131,23 @@ pub fn seconds(seconds: f64) -> Result<Duration, Refusal> {
 }
 
 /// A typed word as a value: `3` is a number, `null` is null, and `medic` is text.
-pub fn json_or_text(word: &str) -> Result<Json, std::convert::Infallible> {
-    Ok(serde_json::from_str(word).unwrap_or_else(|_| word.into()))
+pub fn json_or_text(word: &str) -> Result<Json, String> {
+    match serde_json::from_str(word) {
+        Ok(json) => check_integers(word).map(|()| json),
+        Err(_) => Ok(word.into()),
+    }
+}
+
+/// Refuses valid JSON that has an integer beyond 64 bits, which serde_json would round to a float.
+fn check_integers(json: &str) -> Result<(), String> {
+    let unescaped = json.replace("\\\\", "").replace("\\\"", "");
+    let outside_strings = unescaped.split('"').step_by(2);
+    let is_part_of_number = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
+    for number in outside_strings.flat_map(|text| text.split(|c| !is_part_of_number(c))) {
+        let is_integer = !number.is_empty() && !number.contains(['.', 'e', 'E']);
+        if is_integer && number.parse::<i64>().is_err() && number.parse::<u64>().is_err() {
+            return Err("an integer does not fit in 64 bits".into());
+        }
+    }
+    Ok(())
 }

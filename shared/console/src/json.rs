@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Value as Json, json};
 
-use muster_shared::{Event, Record, Refusal, Roster};
+use muster_shared::{Event, Refusal, Roster};
 
 /// What a command adds to `"ok": true`, or why it failed.
 pub type Reply = Result<Json, Failure>;
@@ -98,34 +98,5 @@ pub fn pose(pose: Option<muster_shared::Pose>) -> Json {
 
 /// What both ends' `status` has, and `more`.
 pub fn describe(roster: &Roster, more: Json) -> Json {
-    let sides: Vec<_> = roster.teams().iter().collect();
-    let players: Vec<_> = roster.iter().map(row).collect();
-    let mut status = merged(
-        more,
-        json!({ "round": roster.round(), "meta": roster.meta(), "teams": sides }),
-    );
-    status["players"] = players.into();
-    status
-}
-
-fn row(record: &Record) -> Json {
-    json!({
-        "key": record.key,
-        "name": record.name,
-        // As text, since many JSON readers cannot hold 64 bits in a number.
-        "peer": record.peer.map(|peer| peer.to_string()),
-        "connected": record.is_connected(),
-        "held_until": record.held_until,
-        "team": record.team,
-        "class": record.class,
-        "character": record.character,
-        "party": record.party,
-        "alive": record.alive,
-        "bot": record.bot,
-        "joined_tick": record.joined_tick,
-        "spawns": record.spawns,
-        "deaths": record.deaths,
-        "score": record.score,
-        "meta": record.meta,
-    })
+    merged(more, json!(roster))
 }

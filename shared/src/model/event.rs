@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ask, Field, Key, Label, ObjectId, Pose, Refusal, RequestId, Round, TeamId, limits};
+use crate::{
+    Ask, Field, Key, Label, ObjectId, Pose, Record, Refusal, RequestId, Round, TeamId, limits,
+};
 
 /// Something that happened to the roster. Both ends give the same events, but for those marked as
 /// one end's. A mirror merges a tick's [`Changed`](Self::Changed) events for each player.
@@ -35,6 +37,9 @@ pub enum Event {
         key: Key,
         /// Why it went.
         reason: Removal,
+        /// The record as it last was, with the fields that this reader had.
+        #[serde(rename = "row")]
+        record: Box<Record>,
     },
     /// Fields of a record have new values.
     Changed {
@@ -61,6 +66,13 @@ pub enum Event {
     },
     /// The match's own metadata changed.
     MatchChanged {
+        /// The fields that were set or removed.
+        fields: Vec<Label>,
+    },
+    /// A side's own metadata changed.
+    SideChanged {
+        /// The side.
+        team: TeamId,
         /// The fields that were set or removed.
         fields: Vec<Label>,
     },
@@ -227,9 +239,9 @@ impl EventQueue {
 }
 
 fn weight(event: &Event) -> usize {
-    if let Event::Asked { value, .. } = event {
-        1 + value.0.len() / 128
-    } else {
-        1
+    match event {
+        Event::Asked { value, .. } => 1 + value.0.len() / 128,
+        Event::Removed { record, .. } => 1 + record.meta.weight() / 128,
+        _ => 1,
     }
 }

@@ -54,6 +54,24 @@ macro_rules! text_id {
             }
         }
 
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&$name> for String {
+            fn from(id: &$name) -> String {
+                id.as_str().into()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(id: $name) -> String {
+                id.as_str().into()
+            }
+        }
+
         impl Borrow<str> for $name {
             fn borrow(&self) -> &str {
                 &self.0
@@ -181,7 +199,37 @@ impl Add<u64> for Tick {
     }
 }
 
+/// Whose fields a [`Slot`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldOwner {
+    /// A record's.
+    Player,
+    /// The match's.
+    Match,
+    /// Those of the playing side at this position.
+    Side(usize),
+}
+
 impl Slot {
+    /// The match and the sides have slots past the last record's, so that all fields travel alike.
+    pub const MATCH: Slot = Slot(limits::RECORDS as u16);
+    /// How many slots there are, with the match's and the sides'.
+    pub const COUNT: usize = limits::RECORDS + 1 + limits::SIDES;
+
+    /// The slot of the playing side at this position.
+    pub fn of_side(position: usize) -> Slot {
+        Slot(Self::MATCH.0 + 1 + position as u16)
+    }
+
+    /// What it stands for.
+    pub fn owner(self) -> FieldOwner {
+        match self.index().checked_sub(Self::MATCH.index()) {
+            None => FieldOwner::Player,
+            Some(0) => FieldOwner::Match,
+            Some(past) => FieldOwner::Side(past - 1),
+        }
+    }
+
     /// The slot as a position in a table.
     pub fn index(self) -> usize {
         self.0.into()

@@ -14,9 +14,15 @@ pub const TEAM_ID_BYTES: usize = 32;
 pub const NAME_CHARS: usize = 128;
 /// Bytes in the reason for a kick, a ban or a refusal.
 pub const REASON_BYTES: usize = 1024;
-/// Bytes in a text or bytes value.
+/// Bytes in the value of a field.
 pub const VALUE_BYTES: usize = 16 * 1024;
-/// Metadata fields on one record, and on the match.
+/// Levels of nesting in the value of a field.
+pub const VALUE_DEPTH: usize = 32;
+/// Milliseconds for which a field's change may wait.
+pub const WITHIN_MS: u32 = 10_000;
+/// Names of private or delayed fields in one match.
+pub const DECLARED_FIELDS: usize = 4096;
+/// Metadata fields on one record, on one side, and on the match.
 pub const META_FIELDS: usize = 128;
 /// Records in a roster, bots included.
 pub const RECORDS: usize = 16_384;
@@ -55,8 +61,8 @@ pub const HALF_OPEN_JOINS: usize = 2048;
 pub const SPENT_TICKETS: usize = 65_536;
 /// Banned keys.
 pub const BANS: usize = 65_536;
-/// Events that wait to be polled, a game's request counting once more for each 128 bytes. Older ones
-/// give way to [`Event::Missed`](crate::Event::Missed).
+/// Events that wait to be polled, a game's request or a removed record's metadata counting once more
+/// for each 128 bytes. Older ones give way to [`Event::Missed`](crate::Event::Missed).
 pub const QUEUED_EVENTS: usize = 65_536;
 /// Bytes in a line typed or piped into a program.
 pub const LINE_BYTES: usize = 256 * 1024;

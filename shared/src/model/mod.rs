@@ -4,9 +4,10 @@
 pub mod balance;
 mod components;
 mod event;
+mod fields;
 mod ids;
 pub mod limits;
-mod meta;
+
 mod pose;
 mod record;
 mod refusal;
@@ -16,8 +17,11 @@ mod teams;
 
 pub use self::components::{Components, PlayerComponent};
 pub use self::event::{Event, EventQueue, Removal, TeamReason};
-pub use self::ids::{Key, Label, ObjectId, PeerId, RequestId, Slot, TeamId, Tick};
-pub use self::meta::{Audience, Entry, Meta, Value};
+pub use self::fields::{
+    Audience, Delta, Entry, MatchField, Meta, PlayerField, Scope, SideField, Splice, Structured,
+    TypedField, Value, scope,
+};
+pub use self::ids::{FieldOwner, Key, Label, ObjectId, PeerId, RequestId, Slot, TeamId, Tick};
 pub use self::pose::{Pose, View};
 pub use self::record::{Edit, Field, Record};
 pub use self::refusal::{Malformed, Refusal, WatchRefusal};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Entry, Key, Label, Meta, PeerId, TeamId, Tick};
+use crate::{Delta, Entry, Key, Label, Meta, PeerId, TeamId, Tick};
 
 /// One participant: a remote player, the host's own player or a bot.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,6 +106,8 @@ impl Record {
             Edit::Deaths(deaths) => set(&mut self.deaths, deaths),
             Edit::Score(score) => set(&mut self.score, score),
             Edit::Meta(name, entry) => self.meta.set(&name, entry),
+            // `RosterStore` has resolved any that it was given.
+            Edit::Amend(..) => false,
         }
     }
 
@@ -222,9 +224,29 @@ pub enum Edit {
     Score(i64),
     /// Sets or removes one field of [`Record::meta`].
     Meta(Label, Option<Entry>),
+    /// Changes part of a structured field of [`Record::meta`].
+    Amend(Label, Delta),
 }
 
 impl Edit {
+    /// The edit that gives `field` the value that it has in `record`.
+    pub(crate) fn copying(field: Field, record: &Record) -> Self {
+        match field {
+            Field::Name => Self::Name(record.name.clone()),
+            Field::Class => Self::Class(record.class.clone()),
+            Field::Character => Self::Character(record.character.clone()),
+            Field::Party => Self::Party(record.party.clone()),
+            Field::Alive => Self::Alive(record.alive),
+            Field::Spawns => Self::Spawns(record.spawns),
+            Field::Deaths => Self::Deaths(record.deaths),
+            Field::Score => Self::Score(record.score),
+            Field::Meta(name) => {
+                let entry = record.meta.entry(&name).map(|(_, entry)| entry.clone());
+                Self::Meta(name, entry)
+            }
+        }
+    }
+
     /// The field that it sets.
     pub fn field(&self) -> Field {
         match self {
@@ -236,7 +258,7 @@ impl Edit {
             Self::Spawns(_) => Field::Spawns,
             Self::Deaths(_) => Field::Deaths,
             Self::Score(_) => Field::Score,
-            Self::Meta(name, _) => Field::Meta(name.clone()),
+            Self::Meta(name, _) | Self::Amend(name, _) => Field::Meta(name.clone()),
         }
     }
 
@@ -247,6 +269,7 @@ impl Edit {
             Self::Class(label) | Self::Character(label) | Self::Party(label) => label_len(label),
             Self::Meta(name, Some(entry)) => entry.weight(name),
             Self::Meta(_, None)
+            | Self::Amend(..)
             | Self::Alive(_)
             | Self::Spawns(_)
             | Self::Deaths(_)

@@ -107,6 +107,11 @@ impl Bundle {
         packet.write(&mut self.payload);
     }
 
+    /// Whether it holds no packet.
+    pub fn is_empty(&self) -> bool {
+        self.payload.is_empty()
+    }
+
     /// Hands over the payload, if there is one.
     pub fn flush(&mut self, send: impl FnOnce(&[u8])) {
         if !self.payload.is_empty() {

@@ -87,12 +87,14 @@ fn a_held_seat_can_be_kicked_and_any_key_banned() {
     let mut game = seated("ada bob", defaults);
     game.note_disconnected("ada").unwrap();
     drain(&mut game);
+    let before = game.roster().clone();
     game.kick("ada", "").unwrap();
     game.ban("bob", "cheating").unwrap();
     game.ban("cy", "").unwrap();
     let removed = |who, reason| Event::Removed {
         key: key(who),
         reason,
+        record: Box::new(before.get(who).unwrap().clone()),
     };
     assert_eq!(
         drain(&mut game),

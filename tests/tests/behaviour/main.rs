@@ -35,6 +35,7 @@ mod stalls;
 mod stored_files;
 mod switching;
 mod tickets;
+mod typed_fields;
 mod wire_format;
 
 use std::time::Duration;

@@ -83,6 +83,7 @@ fn a_resync_reports_what_differs_once_each() {
     let server = game.authority();
     (1..=3).for_each(|score| server.set_score("scorer", score).unwrap());
     server.set_meta("scorer", "ping", 9).unwrap();
+    let leaver = Box::new(server.roster().get("leaver").unwrap().clone());
     server.remove("leaver").unwrap();
     server.force_team("mover", "blue").unwrap();
     server.join("newcomer").unwrap();
@@ -94,7 +95,8 @@ fn a_resync_reports_what_differs_once_each() {
             Event::Synced,
             Event::Removed {
                 key: key("leaver"),
-                reason: Removal::Unknown
+                reason: Removal::Unknown,
+                record: leaver
             },
             Event::Changed {
                 key: key("scorer"),

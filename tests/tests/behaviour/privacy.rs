@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_server::{
-    Audience, Field, ForceCamera, Join, Label, PeerId, Pose, Quat, Refusal, Replicator, Round,
-    TeamSet, Tick, Vec3,
+    Audience, Field, ForceCamera, Join, Label, PeerId, PlayerField, Pose, Quat, Refusal,
+    Replicator, Round, TeamSet, Tick, Value, Vec3,
 };
 use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{Aside, Decoder, Downstream, PROTOCOL_VERSION, Upstream};
-use muster_shared::{Change, Edit, RosterStore, Slot};
+use muster_shared::{Change, Edit, FieldOwner, RosterStore, Slot};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -81,6 +81,9 @@ fn a_private_change_costs_other_clients_nothing() {
     );
 }
 
+/// Written by name only, so that it is private by the authority's memory alone.
+const ROLE: PlayerField<u8> = PlayerField::new("role", Audience::Owner);
+const KIT: PlayerField<[u32; 4]> = PlayerField::new("kit", Audience::Side).within_ms(50);
 const PLAYERS: usize = 6;
 const TICK: Duration = Duration::from_nanos(16_666_667);
 
@@ -114,16 +117,32 @@ impl Moment {
         }
     }
 
+    fn value(&self, slot: Slot, field: &str) -> &Value {
+        self.roster.meta_at(slot).unwrap().get(field).unwrap()
+    }
+
     /// Written from the rule, not from the code under test.
     fn may_see(&self, viewer: &str, slot: Slot, field: &str) -> bool {
-        let owner = self.roster.at(slot).unwrap();
-        let is_ally = self.roster.get(viewer).is_some_and(|viewer| {
-            viewer.team == owner.team && ["blue", "red"].contains(&&*owner.team)
-        });
-        match owner.meta.audience(field).unwrap() {
+        let audience = match field {
+            "role" => Audience::Owner,
+            _ => self.roster.meta_at(slot).unwrap().audience(field).unwrap(),
+        };
+        let viewers_side = self.roster.get(viewer).map(|viewer| &viewer.team);
+        let (is_owner, is_ally) = match slot.owner() {
+            FieldOwner::Player => {
+                let owner = self.roster.at(slot).unwrap();
+                (
+                    owner.key == viewer,
+                    viewers_side == Some(&owner.team) && ["blue", "red"].contains(&&*owner.team),
+                )
+            }
+            FieldOwner::Side(side) => (false, viewers_side == Some(&self.roster.teams()[side].id)),
+            FieldOwner::Match => (false, false),
+        };
+        match audience {
             Audience::Everybody => true,
-            Audience::Side => is_ally || owner.key == viewer,
-            Audience::Owner => owner.key == viewer,
+            Audience::Side => is_ally || is_owner,
+            Audience::Owner => is_owner,
             Audience::Server => false,
         }
     }
@@ -141,6 +160,10 @@ struct Spy {
 #[derive(Debug, Default)]
 struct Seen {
     private_fields: u32,
+    side_fields: u32,
+    amendments: u32,
+    last_records: u32,
+    restarts: u32,
     poses: u32,
     snapshots: u32,
 }
@@ -206,25 +229,22 @@ impl Spy {
                     let owned = |(name, entry): (&Label, &muster_shared::Entry)| {
                         (name.clone(), Some(entry.clone()))
                     };
-                    let fields = roster.slots().flat_map(|(slot, record)| {
-                        record
-                            .meta
-                            .iter()
+                    let fields = roster.all_meta().flat_map(|(slot, meta)| {
+                        meta.iter()
                             .map(owned)
                             .map(move |(name, entry)| (slot, Edit::Meta(name, entry)))
                     });
-                    (
-                        tick,
-                        vec![Change::MatchMeta(roster.meta().iter().map(owned).collect())],
-                        fields.collect(),
-                        private,
-                    )
+                    (tick, Vec::new(), fields.collect(), private)
                 }
                 _ => continue,
             };
             let then = &history[tick.0 as usize];
             seen.private_fields += private.edits.len() as u32;
-            changes.iter().for_each(|change| check_change(change, then));
+            for (slot, edit) in &private.edits {
+                seen.side_fields += u32::from(slot.owner() != FieldOwner::Player);
+                seen.amendments += u32::from(matches!(edit, Edit::Amend(..)));
+            }
+            changes.iter().for_each(|change| check_change(change, seen));
             public
                 .iter()
                 .chain(&private.edits)
@@ -251,9 +271,20 @@ impl Spy {
                     "{} was sent {name} of {slot} at {tick}",
                     self.key
                 );
+                assert_eq!(then.value(slot, name), &entry.value);
+            }
+            Edit::Amend(name, delta) => {
+                assert!(
+                    before.may_see(&self.key, slot, name) && then.may_see(&self.key, slot, name),
+                    "{} was sent part of {name} at {tick}",
+                    self.key
+                );
+                let Value::Structured(old) = before.value(slot, name) else {
+                    panic!("{name} was no struct")
+                };
                 assert_eq!(
-                    then.roster.at(slot).unwrap().meta.get(name),
-                    Some(&entry.value)
+                    &Value::Structured(delta.apply(old).unwrap()),
+                    then.value(slot, name)
                 );
             }
             // Even the name of a field is sent only to those who had it.
@@ -269,15 +300,20 @@ impl Spy {
     }
 }
 
-fn check_change(change: &Change, then: &Moment) {
+fn check_change(change: &Change, seen: &mut Seen) {
     match change {
         Change::Join(_, record) => assert_eq!(record.meta.iter().len(), 0),
-        Change::MatchMeta(fields) => {
-            let set = fields.iter().filter(|(_, entry)| entry.is_some());
-            set.for_each(|(name, _)| {
-                assert_eq!(then.roster.meta().audience(name), Some(Audience::Everybody))
-            });
+        Change::Final(_, record) => {
+            assert!(
+                record
+                    .meta
+                    .iter()
+                    .all(|(name, entry)| entry.audience == Audience::Everybody
+                        && !["role", "kit"].contains(&name.as_str()))
+            );
+            seen.last_records += 1;
         }
+        Change::Meta(..) => panic!("only a snapshot holds {change:?}"),
         _ => {}
     }
 }
@@ -305,7 +341,23 @@ fn churn(game: &mut Authority, rng: &mut Pcg64Mcg) {
         Audience::Owner,
         Audience::Server,
     ][rng.random_range(0..4)];
-    let _ = match rng.random_range(0..44) {
+    let _ = match rng.random_range(0..60) {
+        44..47 => game.set_meta(&key, "role", rng.random::<u8>()),
+        47 => game.remove_meta(&key, "role"),
+        48..52 => game.update(&key, KIT, |kit| kit[player % 4] += 1),
+        52..55 => game.set_meta_for(
+            &key,
+            field,
+            Value::of(&[rng.random::<i32>()]).unwrap(),
+            audience,
+        ),
+        55..59 => game.set_side_meta_for(
+            side,
+            field,
+            Value::of(&[rng.random::<i32>()]).unwrap(),
+            audience,
+        ),
+        59 => game.remove_side_meta(side, field),
         0..12 => game.set_meta_for(&key, field, rng.random::<i32>(), audience),
         12..14 => game.remove_meta(&key, field),
         14..16 => game.set_match_meta_for(field, rng.random::<i32>(), audience),
@@ -354,6 +406,7 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
                 TeamSet::standard_pair()
             };
         }));
+        server.authority_mut().clear(ROLE).unwrap();
         let mut spies: Vec<Spy> = (0..PLAYERS)
             .map(|player| Spy::connect(&mut server, player, 0))
             .collect();
@@ -361,6 +414,11 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
         for tick in 1..1200 {
             server.advance(TICK);
             (0..rng.random_range(0..8)).for_each(|_| churn(server.authority_mut(), rng));
+            if rng.random_bool(0.002) {
+                let game = server.authority_mut();
+                *game = Authority::restore(game.settings().clone(), &game.save()).unwrap();
+                seen.restarts += 1;
+            }
             for (player, spy) in spies.iter_mut().enumerate() {
                 if rng.random_bool(0.002) {
                     *spy = Spy::connect(&mut server, player, tick);
@@ -388,6 +446,10 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
     }
     assert!(
         seen.private_fields > 5000
+            && seen.side_fields > 500
+            && seen.amendments > 500
+            && seen.last_records > 0
+            && seen.restarts > 10
             && seen.poses > 1000
             && seen.snapshots > 24 * PLAYERS as u32 + connections,
         "{seen:?}"

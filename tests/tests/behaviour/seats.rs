@@ -70,12 +70,14 @@ fn a_seat_is_gone_from_the_end_of_its_window_however_time_moves() {
             .chain([3606])
             .for_each(|tick| game.advance(Tick(tick)));
         assert_eq!(game.roster().len(), 1);
+        let record = Box::new(record(&game, "ada").clone());
         game.advance(Tick(3606 + stride as u64));
         assert_eq!(
             drain(&mut game).last(),
             Some(&Event::Removed {
                 key: key("ada"),
-                reason: Removal::SeatExpired
+                reason: Removal::SeatExpired,
+                record
             })
         );
     }
@@ -95,10 +97,13 @@ fn a_second_drop_does_not_extend_the_hold() {
 #[test]
 fn a_window_of_zero_removes_at_once() {
     let mut game = seated("ada", |settings| settings.roster.reconnect_window_sec = 0.0);
+    let mut record = Box::new(record(&game, "ada").clone());
+    record.held_until = Some(game.tick());
     game.note_disconnected("ada").unwrap();
     let removed = Event::Removed {
         key: key("ada"),
         reason: Removal::SeatExpired,
+        record,
     };
     assert_eq!(
         drain(&mut game),

@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use muster_client::State;
 use muster_server::{
-    Audience, Join, ObjectId, Pose, Quat, Refusal, Request, Round, Settings, Vec3,
+    Audience, Join, ObjectId, PlayerField, Pose, Quat, Refusal, Request, Round, Settings, Value,
+    Vec3,
 };
 use muster_tests::ClientId;
 use rand::RngExt;
 
 use crate::Simulation;
 use crate::settings::{faults, pick};
+
+const KIT: PlayerField<[u32; 3]> = PlayerField::new("kit", Audience::Side).within_ms(100);
 
 impl Simulation {
     /// Whether something that happens so often a second happens in this tick.
@@ -237,7 +240,20 @@ impl Simulation {
             40..55 => game.add_score(&key, rng.random_range(-2..5)),
             55..65 => game.set_class(&key, pick(rng, &[Some("medic"), Some("scout"), None])),
             65..70 => game.set_name(&key, pick(rng, &["Ada", "Linus"])),
-            70..110 => game.set_meta_for(&key, field, rng.random_range(0..4), audience),
+            70..90 => game.set_meta_for(&key, field, rng.random_range(0..4), audience),
+            90..98 => game.set_meta_for(
+                &key,
+                field,
+                Value::of(&(rng.random_range(0..4), "and", rng.random_range(0..400))).unwrap(),
+                audience,
+            ),
+            98..104 => game.update(&key, KIT, |kit| kit[rng.random_range(0..3)] += 1),
+            104..110 => game.set_side_meta_for(
+                ["blue", "red"][rng.random_range(0..2)],
+                field,
+                Value::of(&[rng.random_range(0..4)]).unwrap(),
+                audience,
+            ),
             110..120 => game.remove_meta(&key, field),
             120..128 => game.set_match_meta_for(field, rng.random_range(0..4), audience),
             128..140 => game.set_pose(&key, Pose::new(Vec3::splat(rng.random()), Quat::IDENTITY)),

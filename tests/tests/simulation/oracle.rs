@@ -127,7 +127,7 @@ impl Simulation {
                     );
                     self.count("rejoin");
                 }
-                Event::Removed { key, reason } => {
+                Event::Removed { key, reason, .. } => {
                     let due = self.oracle.expiries.remove(&key);
                     if reason == Removal::SeatExpired {
                         // After a stall, many ticks pass at once.

@@ -58,7 +58,12 @@ fn all_fields(roster: &Roster) -> BTreeMap<Option<Key>, Fields> {
     let round = Some(roster.round())
         .filter(|round| *round != Default::default())
         .map(|round| ("round".into(), format!("{round:?}")));
+    let side_fields = roster.teams().playing().flat_map(|side| {
+        let fields = meta_fields(roster.side_meta(&side.id).unwrap());
+        fields.map(|(name, value)| (format!("{}.{name}", side.id), value))
+    });
     let own = meta_fields(roster.meta())
+        .chain(side_fields)
         .chain(objects)
         .chain(round)
         .collect();
@@ -137,6 +142,9 @@ impl Replay {
             Event::MatchChanged { fields } => fields
                 .iter()
                 .for_each(|name| read(None, format!("meta.{name}"))),
+            Event::SideChanged { team, fields } => fields
+                .iter()
+                .for_each(|name| read(None, format!("{team}.meta.{name}"))),
             Event::ObjectChanged { object, .. } => read(None, format!("object.{object}")),
             Event::RoundChanged { .. } => read(None, "round".into()),
             Event::Answered { id, .. } => {

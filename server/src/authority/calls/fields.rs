@@ -1,6 +1,6 @@
 //! The setters.
 
-use muster_shared::{Audience, Edit, Label, Pose, Refusal, Slot, Value};
+use muster_shared::{Edit, Pose, Refusal, Slot};
 
 use crate::authority::rules::{fields, spawns};
 use crate::authority::{Authority, Patch, Step};
@@ -137,64 +137,5 @@ impl Authority {
             .map(|(slot, _)| step(slot))
             .collect();
         self.engine.commit(steps);
-    }
-
-    /// Sets a metadata field. It keeps its audience, so that an update never makes a private field
-    /// public; a new field is for everybody.
-    pub fn set_meta(
-        &mut self,
-        key: &str,
-        field: &str,
-        value: impl Into<Value>,
-    ) -> Result<(), Refusal> {
-        self.engine.decide(|state, settings| {
-            fields::set_meta(state, settings, key, field, value.into(), None)
-        })
-    }
-
-    /// Sets a metadata field and who is sent it.
-    pub fn set_meta_for(
-        &mut self,
-        key: &str,
-        field: &str,
-        value: impl Into<Value>,
-        audience: Audience,
-    ) -> Result<(), Refusal> {
-        self.engine.decide(|state, settings| {
-            fields::set_meta(state, settings, key, field, value.into(), Some(audience))
-        })
-    }
-
-    /// Removes a metadata field.
-    pub fn remove_meta(&mut self, key: &str, field: &str) -> Result<(), Refusal> {
-        self.edit(
-            self.state().find(key)?,
-            Edit::Meta(Label::new(field)?, None),
-        )
-    }
-
-    /// Sets a field of the match's own metadata. It keeps its audience; a new field is for everybody.
-    pub fn set_match_meta(&mut self, field: &str, value: impl Into<Value>) -> Result<(), Refusal> {
-        self.engine.decide(|state, settings| {
-            fields::set_match_meta(state, settings, field, value.into(), None)
-        })
-    }
-
-    /// Sets a field of the match's own metadata, for everybody or for the server alone.
-    pub fn set_match_meta_for(
-        &mut self,
-        field: &str,
-        value: impl Into<Value>,
-        audience: Audience,
-    ) -> Result<(), Refusal> {
-        self.engine.decide(|state, settings| {
-            fields::set_match_meta(state, settings, field, value.into(), Some(audience))
-        })
-    }
-
-    /// Removes a field of the match's own metadata.
-    pub fn remove_match_meta(&mut self, field: &str) -> Result<(), Refusal> {
-        self.engine
-            .decide(|state, _| fields::remove_match_meta(state, field))
     }
 }

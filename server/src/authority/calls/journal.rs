@@ -2,7 +2,7 @@
 
 use muster_shared::{Pose, RosterStore, Slot, View};
 
-use crate::authority::{Authority, Journal, JournalKey, Progress, Step};
+use crate::authority::{Authority, Journal, JournalKey, Namespace, Progress, Step};
 
 impl Authority {
     /// Starts an empty journal. The counters move past `after`, which are those of the authority that
@@ -23,6 +23,16 @@ impl Authority {
 
     pub(crate) fn drain_journal(&mut self) -> Journal {
         self.engine.outbox().drain_journal()
+    }
+
+    /// For how many milliseconds a change to this field may wait.
+    pub(crate) fn delay_ms(&self, owner: Slot, name: &str) -> u32 {
+        let declaration = self.state().declarations().get(Namespace::of(owner), name);
+        declaration.unwrap_or_default().within_ms
+    }
+
+    pub(crate) fn joins_so_far(&self) -> u64 {
+        self.state().joins_so_far()
     }
 
     pub(crate) fn store(&self) -> &RosterStore {

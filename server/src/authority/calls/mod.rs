@@ -3,6 +3,7 @@
 
 mod fields;
 mod journal;
+mod metadata;
 mod requests;
 mod seats;
 mod sides;

@@ -1,13 +1,9 @@
-//! Setting fields, within the roster's byte budget.
+//! Setting a record's fixed fields.
 
-use muster_shared::{Audience, Edit, Entry, Label, Meta, Refusal, Slot, Value, limits};
+use muster_shared::{Edit, Label, Refusal, Slot};
 
-use super::{Numbering, State, Step};
-use crate::Settings;
-use crate::names::{self, Names};
-
-/// More than a record with the longest name and party counts for.
-const NEWCOMER_BYTES: usize = 800;
+use super::{Numbering, State, Step, budget};
+use crate::{Settings, names};
 
 /// New values for several fields of one record, which [`Authority::patch`](crate::Authority::patch)
 /// sets all or nothing. `None` leaves a field as it is, and an empty class, character or party clears it.
@@ -54,7 +50,7 @@ pub fn patch(
     if let Some(score) = patch.score {
         steps.push(Step::Edit(slot, Edit::Score(score)));
     }
-    within_budget(state, settings, steps)
+    budget::within(state, settings, steps)
 }
 
 pub fn edit(
@@ -63,7 +59,7 @@ pub fn edit(
     slot: Slot,
     edit: Edit,
 ) -> Result<[Step; 1], Refusal> {
-    within_budget(state, settings, [Step::Edit(slot, edit)])
+    budget::within(state, settings, [Step::Edit(slot, edit)])
 }
 
 /// An empty label is none.
@@ -110,106 +106,6 @@ pub fn set_alive(state: &State, key: &str, alive: bool) -> Result<Option<Step>, 
     Ok(Some(Step::Spawn(slot)))
 }
 
-pub fn set_meta(
-    state: &State,
-    settings: &Settings,
-    key: &str,
-    field: &str,
-    value: Value,
-    audience: Option<Audience>,
-) -> Result<[Step; 1], Refusal> {
-    let slot = state.find(key)?;
-    let (name, entry) = entry_for(&state.record(slot).meta, field, value, audience)?;
-    edit(state, settings, slot, Edit::Meta(name, Some(entry)))
-}
-
-pub fn set_match_meta(
-    state: &State,
-    settings: &Settings,
-    field: &str,
-    value: Value,
-    audience: Option<Audience>,
-) -> Result<Option<Step>, Refusal> {
-    if matches!(audience, Some(Audience::Side | Audience::Owner)) {
-        return Err(Refusal::invalid(
-            "the match has no owner or side, so its fields are for everybody or the server",
-        ));
-    }
-    let meta = state.roster().meta();
-    let (name, entry) = entry_for(meta, field, value, audience)?;
-    if meta.entry(&name).is_some_and(|(_, old)| *old == entry) {
-        return Ok(None);
-    }
-    let [step] = within_budget(state, settings, [Step::MatchField(name, Some(entry))])?;
-    Ok(Some(step))
-}
-
-pub fn remove_match_meta(state: &State, field: &str) -> Result<Option<Step>, Refusal> {
-    let name = Label::new(field)?;
-    let is_there = state.roster().meta().entry(&name).is_some();
-    Ok(is_there.then_some(Step::MatchField(name, None)))
-}
-
-fn entry_for(
-    meta: &Meta,
-    field: &str,
-    value: Value,
-    audience: Option<Audience>,
-) -> Result<(Label, Entry), Refusal> {
-    limits::check("bytes in a value", value.content_len(), limits::VALUE_BYTES)?;
-    let (name, old_audience) = match meta.entry(field) {
-        Some((name, old)) => (name.clone(), old.audience),
-        None => {
-            limits::check(
-                "metadata fields",
-                meta.iter().len() + 1,
-                limits::META_FIELDS,
-            )?;
-            (Label::new(field)?, Audience::Everybody)
-        }
-    };
-    let audience = audience.unwrap_or(old_audience);
-    Ok((name, Entry { value, audience }))
-}
-
-/// Refuses steps that would together pass the budget. It leaves room for the seats that are free, so
-/// that the roster can always be joined.
-fn within_budget<Steps: AsRef<[Step]>>(
-    state: &State,
-    settings: &Settings,
-    steps: Steps,
-) -> Result<Steps, Refusal> {
-    let growth: isize = steps.as_ref().iter().map(|step| growth(state, step)).sum();
-    if growth > 0 {
-        let roster = state.roster();
-        let seats = settings.roster.max_players + settings.roster.spectator_seats;
-        let free_seats = (seats as usize).saturating_sub(roster.len());
-        let set_aside = (free_seats * NEWCOMER_BYTES).min(limits::ROSTER_BYTES / 2);
-        check_weight(roster.weight() + growth.unsigned_abs() + set_aside)?;
-    }
-    Ok(steps)
-}
-
-/// The most that a step adds to the roster's weight.
-fn growth(state: &State, step: &Step) -> isize {
-    let (after, before) = match step {
-        Step::Edit(slot, edit) => (edit.weight(), state.record(*slot).weight_of(&edit.field())),
-        Step::Rename { slot, name, .. } => (
-            name.len() + Names::SUFFIX_BYTES,
-            state.record(*slot).name.len(),
-        ),
-        Step::MatchField(name, Some(entry)) => {
-            (entry.weight(name), state.roster().meta().weight_of(name))
-        }
-        _ => return 0,
-    };
-    after as isize - before as isize
-}
-
-pub fn check_weight(weight: usize) -> Result<(), Refusal> {
-    limits::check("bytes in the roster", weight, limits::ROSTER_BYTES)
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::fixture::*;
@@ -227,14 +123,5 @@ mod tests {
             set_alive(game.state(), "fan", true),
             Err(Refusal::Spectating)
         );
-    }
-
-    #[test]
-    fn a_step_grows_the_roster_by_what_it_adds_less_what_it_replaces() {
-        let mut game = seated("ada", defaults);
-        game.set_class("ada", "medic").unwrap();
-        let class = |text| Step::Edit(Slot(0), Edit::Class(label(text).unwrap()));
-        assert_eq!(growth(game.state(), &class(Some("engineer"))), 3);
-        assert_eq!(growth(game.state(), &class(None)), -5);
     }
 }

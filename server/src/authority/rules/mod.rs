@@ -3,10 +3,12 @@
 
 pub mod admission;
 pub mod assignment;
+mod budget;
 pub mod cameras;
 pub mod fields;
 #[cfg(test)]
 mod fixture;
+pub mod metadata;
 pub mod overrides;
 pub mod rebalance;
 pub mod report;
@@ -21,5 +23,5 @@ pub mod time;
 pub mod watching;
 
 use super::dice::Dice;
-use super::state::{JoinOrder, Occupancy, State};
+use super::state::{Declaration, JoinOrder, Namespace, Occupancy, State};
 use super::step::{Newcomer, Numbering, Step};

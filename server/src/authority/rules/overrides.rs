@@ -2,7 +2,7 @@
 
 use muster_shared::{ObjectId, Refusal, TeamId, TeamReason, limits};
 
-use super::{State, Step};
+use super::{State, Step, metadata};
 
 pub fn force_side(state: &State, key: &str, side: &str) -> Result<[Step; 1], Refusal> {
     let slot = state.find(key)?;
@@ -32,7 +32,7 @@ pub fn force_party(state: &State, party: &str, side: &str) -> Result<Vec<Step>, 
 pub fn swap_sides(state: &State, a: &str, b: &str) -> Result<Vec<Step>, Refusal> {
     let a = find_playing_side(state, a)?;
     let b = find_playing_side(state, b)?;
-    let mut steps = Vec::new();
+    let mut steps = metadata::exchange(state, state.find_side_slot(&a)?, state.find_side_slot(&b)?);
     for (slot, record) in state.roster().slots() {
         let side = match &state.seat(slot).saved.last_side {
             Some(last) if *last == a => b.clone(),
@@ -68,11 +68,8 @@ pub fn place_object(
 }
 
 fn find_playing_side(state: &State, side: &str) -> Result<TeamId, Refusal> {
-    let id = state.find_side(side)?;
-    if !id.is_playing() {
-        return Err(Refusal::invalid(format_args!("{id} is not a playing side")));
-    }
-    Ok(id)
+    state.find_side_slot(side)?;
+    state.find_side(side)
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! Going on from a save.
 
-use muster_shared::{Record, Slot, TeamId, Tick};
+use muster_shared::{Audience, Edit, Record, Roster, Slot, TeamId, Tick};
 
-use super::{Newcomer, Numbering, Step};
+use super::{Declaration, Namespace, Newcomer, Numbering, Step, metadata};
 use crate::Settings;
 use crate::authority::{SavedMatch, SavedSeat};
 
@@ -56,9 +56,12 @@ pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
     }
 
     steps.extend(saved.locked_out.into_iter().map(Step::LockOut));
-    for (name, entry) in roster.meta().iter() {
-        steps.push(Step::MatchField(name.clone(), Some(entry.clone())));
+    steps.extend(resume_shared_fields(settings, roster));
+    steps.extend(declared_by_entries(roster));
+    for (namespace, name, declaration) in saved.declarations {
+        steps.push(Step::Declare(namespace, name, declaration));
     }
+    steps.extend(metadata::declared_in(settings));
     for (object, side) in roster.objects() {
         steps.push(Step::PlaceObject(object, known_side(settings, side)));
     }
@@ -73,6 +76,51 @@ pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
             wanted_side: None,
         };
         steps.push(Step::Seat(Slot(position as u16), Box::new(newcomer)));
+    }
+    steps
+}
+
+/// The match's fields, and those of each side that the settings still have.
+fn resume_shared_fields(settings: &Settings, roster: &Roster) -> Vec<Step> {
+    let mut owners = vec![(Slot::MATCH, roster.meta())];
+    for (position, side) in settings.teams.playing().enumerate() {
+        owners.extend(
+            roster
+                .side_meta(&side.id)
+                .map(|meta| (Slot::of_side(position), meta)),
+        );
+    }
+    let mut steps = Vec::new();
+    for (owner, meta) in owners {
+        for (name, entry) in meta.iter() {
+            steps.push(Step::Edit(
+                owner,
+                Edit::Meta(name.clone(), Some(entry.clone())),
+            ));
+        }
+    }
+    steps
+}
+
+/// A save of format 1 has no declarations, and its private entries stand in for them.
+fn declared_by_entries(roster: &Roster) -> Vec<Step> {
+    let players = roster
+        .iter()
+        .map(|record| (Namespace::Player, &record.meta));
+    let mut steps = Vec::new();
+    for (namespace, meta) in players.chain([(Namespace::Match, roster.meta())]) {
+        for (name, entry) in meta.iter() {
+            if entry.audience != Audience::Everybody {
+                steps.push(Step::Declare(
+                    namespace,
+                    name.clone(),
+                    Declaration {
+                        audience: entry.audience,
+                        within_ms: 0,
+                    },
+                ));
+            }
+        }
     }
     steps
 }

@@ -2,7 +2,7 @@
 
 use muster_shared::{Key, Record, Refusal, Removal, Slot, TeamId, TeamReason, limits};
 
-use super::{Newcomer, State, Step, admission, assignment, fields, switching};
+use super::{Newcomer, State, Step, admission, assignment, budget, fields, switching};
 use crate::authority::SavedSeat;
 use crate::names::{self, Names};
 use crate::{Join, Settings};
@@ -41,7 +41,7 @@ pub fn join(state: &State, settings: &Settings, join: &Join) -> Result<Seating, 
     record.party = ids.party;
     record.bot = join.bot;
     record.joined_tick = state.tick();
-    fields::check_weight(state.roster().weight() + record.weight() + Names::SUFFIX_BYTES)?;
+    budget::check_weight(state.roster().weight() + record.weight() + Names::SUFFIX_BYTES)?;
 
     let slot = state.free_slot();
     let newcomer = Newcomer {

@@ -1,15 +1,15 @@
 //! Applying a step, with the index, the revision and the outbox kept in step with it.
 
 use muster_shared::{
-    Ask, Audience, Change, Edit, Entry, Event, Key, Label, Refusal, Removal, RequestId, Round,
-    Slot, TeamId, TeamReason, Tick, limits,
+    Ask, Change, Edit, Event, Field, Key, Refusal, Removal, RequestId, Round, Slot, TeamId,
+    TeamReason, Tick, limits,
 };
 
 use super::asks::OpenAsk;
 use super::index::Tally;
 use super::{RULES_CHECKED, State};
 use crate::authority::SavedSeat;
-use crate::authority::outbox::{Answer, EndedSeat, Parting, Progress};
+use crate::authority::outbox::{Answer, Before, EndedSeat, Parting, Progress};
 use crate::authority::step::{Newcomer, Numbering, Step};
 
 /// Keys that are remembered as having spectated in one round. Past this, those who left are forgotten.
@@ -122,7 +122,10 @@ impl State {
             Step::ResetCounters(slot) => {
                 self.edit(slot, [Edit::Spawns(0), Edit::Deaths(0), Edit::Score(0)]);
             }
-            Step::MatchField(name, entry) => self.set_match_field(name, entry),
+            Step::Declare(namespace, name, declaration) => {
+                self.declarations.declare(namespace, name, declaration);
+                self.revision += 1;
+            }
 
             Step::Move { slot, side, reason } => self.move_to(slot, side, reason),
             Step::SetLastSide(slot, side) => self.edit_saved_seat(slot).last_side = Some(side),
@@ -179,16 +182,26 @@ impl State {
 
     /// A metadata field is only ever edited alone.
     fn edit<const N: usize>(&mut self, slot: Slot, edits: [Edit; N]) {
-        let audience_before = match edits.first() {
-            Some(Edit::Meta(name, _)) => self.record(slot).meta.audience(name),
+        let meta_mark = match edits.first() {
+            Some(Edit::Meta(name, _)) => {
+                let before = self
+                    .meta(slot)
+                    .entry(name)
+                    .map(|(_, entry)| Before::of(entry));
+                Some((Field::Meta(name.clone()), before))
+            }
             _ => None,
         };
         let Some(event) = self.roster.edit(slot, edits).expect(RULES_CHECKED) else {
             return;
         };
-        if let (Some(journal), Event::Changed { fields, .. }) = (self.outbox.journal(), &event) {
-            for field in fields {
-                journal.note_field(slot, field, audience_before);
+        if let Some(journal) = self.outbox.journal() {
+            if let Some((field, before)) = meta_mark {
+                journal.note_field(slot, field, before);
+            } else if let Event::Changed { fields, .. } = &event {
+                for field in fields {
+                    journal.note_field(slot, field.clone(), None);
+                }
             }
         }
         self.revision += 1;
@@ -208,6 +221,7 @@ impl State {
             wanted_side,
         } = newcomer;
         self.reservations.remove(&record.key);
+        self.joins_so_far += 1;
         self.seats.take(slot, seat, wanted_side);
         self.cameras.reset(slot);
         record.name = self.take_name(slot, record.name, numbering);
@@ -231,6 +245,9 @@ impl State {
         self.part_with(slot, farewell);
         self.names.release(slot);
         self.seats.release(slot);
+        if let (Some(journal), Some(record)) = (self.outbox.journal(), self.roster.at(slot)) {
+            journal.note_going(slot, record);
+        }
         self.change(Change::Remove(slot, reason));
     }
 
@@ -238,14 +255,6 @@ impl State {
         if let Some(peer) = self.record(slot).peer {
             self.outbox.push_parting(Parting { peer, farewell });
         }
-    }
-
-    fn set_match_field(&mut self, name: Label, entry: Option<Entry>) {
-        let was_public = self.roster.meta().audience(&name) == Some(Audience::Everybody);
-        if let Some(journal) = self.outbox.journal() {
-            journal.note_match_field(&name, was_public);
-        }
-        self.change(Change::MatchMeta(vec![(name, entry)]));
     }
 
     fn move_to(&mut self, slot: Slot, side: TeamId, reason: TeamReason) {
@@ -403,11 +412,12 @@ fn indexed_slot(step: &Step) -> Option<Slot> {
             | Edit::Spawns(_)
             | Edit::Deaths(_)
             | Edit::Score(_)
-            | Edit::Meta(..),
+            | Edit::Meta(..)
+            | Edit::Amend(..),
         )
         | Step::Rename { .. }
         | Step::ResetCounters(_)
-        | Step::MatchField(..)
+        | Step::Declare(..)
         | Step::PlaceObject(..)
         | Step::SetRound(_)
         | Step::LockOut(_)

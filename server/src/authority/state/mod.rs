@@ -3,6 +3,7 @@
 mod asks;
 mod cameras;
 mod commit;
+mod declarations;
 mod index;
 mod reservations;
 mod seats;
@@ -10,10 +11,14 @@ mod spawns;
 
 use std::collections::BTreeMap;
 
-use muster_shared::{IndexMap, Key, Record, Refusal, RosterStore, Slot, TeamId, TeamSet, Tick};
+use muster_shared::{
+    IndexMap, Key, Meta, Record, Refusal, RosterStore, Slot, TeamId, TeamSet, Tick,
+};
 
 use self::asks::OpenAsks;
 use self::cameras::Cameras;
+use self::declarations::Declarations;
+pub(crate) use self::declarations::{Declaration, Namespace};
 pub(super) use self::index::Occupancy;
 use self::index::RosterIndex;
 use self::reservations::Reservations;
@@ -31,6 +36,8 @@ pub(super) struct State {
     seats: Seats,
     index: RosterIndex,
     names: Names,
+    declarations: Declarations,
+    joins_so_far: u64,
     bans: BTreeMap<Key, String>,
     reservations: Reservations,
     /// Who has been a spectator in this live round. It goes by key, so that leaving dodges nothing.
@@ -51,8 +58,9 @@ impl State {
             roster: RosterStore::new(sides),
             seats: Seats::default(),
             names: Names::default(),
+            declarations: Declarations::default(),
+            joins_so_far: 0,
             bans: BTreeMap::new(),
-
             reservations: Reservations::default(),
             locked_out: IndexMap::default(),
             cameras: Cameras::default(),
@@ -126,6 +134,19 @@ impl State {
         self.roster.at(slot).expect(RULES_CHECKED)
     }
 
+    /// The metadata of a record, a side or the match.
+    pub fn meta(&self, owner: Slot) -> &Meta {
+        self.roster.meta_at(owner).expect(RULES_CHECKED)
+    }
+
+    pub fn declarations(&self) -> &Declarations {
+        &self.declarations
+    }
+
+    pub fn joins_so_far(&self) -> u64 {
+        self.joins_so_far
+    }
+
     pub fn seat(&self, slot: Slot) -> &Seat {
         &self.seats[slot]
     }
@@ -140,6 +161,15 @@ impl State {
         match self.roster.teams().get(side) {
             Some(known) => Ok(known.id.clone()),
             None => Err(Refusal::UnknownTeam { team: side.into() }),
+        }
+    }
+
+    /// The slot that holds a playing side's fields.
+    pub fn find_side_slot(&self, side: &str) -> Result<Slot, Refusal> {
+        let id = self.find_side(side)?;
+        match self.position_of(&id) {
+            Some(position) => Ok(Slot::of_side(position)),
+            None => Err(Refusal::invalid(format_args!("{id} is not a playing side"))),
         }
     }
 

@@ -19,14 +19,16 @@ pub enum Change {
     },
     /// A seat is taken again, by this connection.
     Rejoin(Slot, Option<PeerId>),
+    /// A record that is about to go takes its last public values.
+    Final(Slot, Box<Record>),
     /// A record goes.
     Remove(Slot, Removal),
     /// A player changes side.
     Team(Slot, TeamId, TeamReason),
     /// The round begins or ends.
     Round(Round),
-    /// Fields of the match's metadata are set or removed.
-    MatchMeta(Vec<(Label, Option<Entry>)>),
+    /// Fields of the match or of a side are set or removed.
+    Meta(Slot, Vec<(Label, Option<Entry>)>),
     /// An object is put on a side, or on none.
     Object(ObjectId, Option<TeamId>),
 }

@@ -3,6 +3,7 @@
 mod change;
 mod resync;
 mod rows;
+mod shown;
 mod sides;
 mod store;
 
@@ -42,6 +43,8 @@ pub struct Roster {
     members: Vec<u32>,
     round: Round,
     meta: Meta,
+    /// In the order of the playing sides.
+    side_meta: Vec<Meta>,
     objects: BTreeMap<ObjectId, TeamId>,
     weight: usize,
     local: Option<Key>,
@@ -51,9 +54,11 @@ impl Roster {
     /// A roster without players.
     fn new(teams: TeamSet) -> Self {
         let members = vec![0; teams.iter().len()];
+        let side_meta = vec![Meta::default(); teams.playing().len()];
         Self {
             rows: Rows::default(),
             members,
+            side_meta,
             teams,
             round: Round::None,
             meta: Meta::default(),
@@ -119,6 +124,11 @@ impl Roster {
         &self.meta
     }
 
+    /// A playing side's own metadata.
+    pub fn side_meta(&self, team: &str) -> Option<&Meta> {
+        self.side_meta.get(self.teams.playing_position(team)?)
+    }
+
     /// Every object that is on a side, in the order of their ids.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &TeamId)> {
         self.objects.iter().map(|(object, side)| (*object, side))
@@ -134,6 +144,15 @@ impl Roster {
     pub fn as_seen_by(&self, viewer: &str) -> Roster {
         let mut seen = self.clone();
         seen.meta.retain(|audience| audience == Audience::Everybody);
+        let own_side = self
+            .get(viewer)
+            .and_then(|record| self.teams.playing_position(&record.team));
+        for (side, meta) in seen.side_meta.iter_mut().enumerate() {
+            let is_member = own_side == Some(side);
+            meta.retain(|audience| {
+                audience == Audience::Everybody || (audience == Audience::Side && is_member)
+            });
+        }
         for record in seen.rows.records_mut() {
             let own = record.key == viewer;
             let ally = self.are_allies(viewer, &record.key);
@@ -144,9 +163,23 @@ impl Roster {
                 Audience::Server => false,
             });
         }
-        seen.weight = seen.meta.weight() + seen.iter().map(Record::weight).sum::<usize>();
+        seen.weight = seen
+            .shared_meta()
+            .map(|(_, meta)| meta.weight())
+            .sum::<usize>()
+            + seen.iter().map(Record::weight).sum::<usize>();
         seen.local = self.get(viewer).map(|record| record.key.clone());
         seen
+    }
+
+    /// The match's metadata, and then each side's.
+    pub(crate) fn shared_meta(&self) -> impl Iterator<Item = (Slot, &Meta)> {
+        let sides = self
+            .side_meta
+            .iter()
+            .enumerate()
+            .map(|(side, meta)| (Slot::of_side(side), meta));
+        std::iter::once((Slot::MATCH, &self.meta)).chain(sides)
     }
 
     pub(crate) fn slots(&self) -> impl Iterator<Item = (Slot, &Record)> {
@@ -164,6 +197,7 @@ impl PartialEq for Roster {
     fn eq(&self, other: &Self) -> bool {
         self.round == other.round
             && self.meta == other.meta
+            && self.side_meta == other.side_meta
             && self.teams == other.teams
             && self.objects == other.objects
             && self.iter().eq(other.iter())

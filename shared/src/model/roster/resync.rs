@@ -1,7 +1,7 @@
 //! What differs between two rosters, told as the events that would have led from one to the other.
 
 use super::{Roster, RosterStore};
-use crate::{Event, Field, Record, Removal, TeamReason};
+use crate::{Event, Field, Meta, Record, Removal, TeamReason};
 
 impl RosterStore {
     /// Carries on from `old`, and reports each difference from it once.
@@ -21,6 +21,7 @@ impl Roster {
             report(Event::Removed {
                 key: record.key.clone(),
                 reason: Removal::Unknown,
+                record: Box::new(record.clone()),
             });
         }
         for record in self.iter() {
@@ -37,6 +38,20 @@ impl Roster {
         let fields: Vec<_> = old.meta.differences(&self.meta).collect();
         if !fields.is_empty() {
             report(Event::MatchChanged { fields });
+        }
+        let none = Meta::default();
+        for (side, meta) in self.teams.playing().zip(&self.side_meta) {
+            let fields: Vec<_> = old
+                .side_meta(&side.id)
+                .unwrap_or(&none)
+                .differences(meta)
+                .collect();
+            if !fields.is_empty() {
+                report(Event::SideChanged {
+                    team: side.id.clone(),
+                    fields,
+                });
+            }
         }
         for (object, _) in old.objects() {
             if !self.objects.contains_key(&object) {

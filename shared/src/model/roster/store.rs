@@ -4,8 +4,8 @@ use std::ops::Deref;
 
 use super::{Change, Roster, Round};
 use crate::{
-    Edit, Entry, Event, Key, Label, Malformed, ObjectId, PeerId, Record, Removal, Slot, TeamId,
-    TeamReason, TeamSet, Tick, limits,
+    Audience, Edit, Entry, Event, Field, FieldOwner, Key, Malformed, Meta, ObjectId, PeerId,
+    Record, Removal, Slot, TeamId, TeamReason, TeamSet, Tick, Value, limits,
 };
 
 const NO_RECORD: Malformed = Malformed("a change names a slot that is empty");
@@ -51,6 +51,21 @@ impl RosterStore {
         self.0.rows.get(slot)
     }
 
+    /// The metadata of a record, a side or the match.
+    pub fn meta_at(&self, slot: Slot) -> Option<&Meta> {
+        match slot.owner() {
+            FieldOwner::Player => self.at(slot).map(|record| &record.meta),
+            FieldOwner::Match => Some(&self.0.meta),
+            FieldOwner::Side(side) => self.0.side_meta.get(side),
+        }
+    }
+
+    /// The metadata of every record in join order, then of the match and of each side.
+    pub fn all_meta(&self) -> impl Iterator<Item = (Slot, &Meta)> {
+        let records = self.slots().map(|(slot, record)| (slot, &record.meta));
+        records.chain(self.0.shared_meta())
+    }
+
     /// Every record with its slot, in join order.
     pub fn slots(&self) -> impl Iterator<Item = (Slot, &Record)> {
         self.0.slots()
@@ -80,21 +95,31 @@ impl RosterStore {
             Change::Remove(slot, reason) => self.remove(slot, reason).map(Some),
             Change::Team(slot, to, reason) => self.change_side(slot, to, reason),
             Change::Round(round) => Ok(self.set_round(round)),
-            Change::MatchMeta(entries) => self.set_match_fields(entries),
+            Change::Meta(owner, entries) => self.edit(
+                owner,
+                entries
+                    .into_iter()
+                    .map(|(name, entry)| Edit::Meta(name, entry)),
+            ),
+            Change::Final(slot, last) => self.copy_public_fields(slot, &last),
             Change::Object(object, side) => Ok(self.place_object(object, side)),
         }
     }
 
-    /// Sets fields of one record, and gives the event unless they were all already so.
+    /// Sets fields of a record, a side or the match, and gives the event unless they were all already so.
     pub fn edit(
         &mut self,
         slot: Slot,
         edits: impl IntoIterator<Item = Edit>,
     ) -> Result<Option<Event>, Malformed> {
+        if slot.owner() != FieldOwner::Player {
+            return self.edit_shared(slot, edits);
+        }
         let Roster { rows, weight, .. } = &mut self.0;
         let record = rows.get_mut(slot).ok_or(NO_RECORD)?;
         let mut fields = Vec::new();
         for edit in edits {
+            let edit = resolve(edit, &record.meta)?;
             let field = edit.field();
             *weight = *weight + edit.weight() - record.weight_of(&field);
             if record.edit(edit) {
@@ -153,8 +178,30 @@ impl RosterStore {
         let record = self.0.rows.remove(slot).ok_or(NO_RECORD)?;
         *self.head_count(&record.team)? -= 1;
         self.0.weight -= record.weight();
-        let key = record.key;
-        Ok(Event::Removed { key, reason })
+        Ok(Event::Removed {
+            key: record.key.clone(),
+            reason,
+            record: Box::new(record),
+        })
+    }
+
+    fn copy_public_fields(
+        &mut self,
+        slot: Slot,
+        from: &Record,
+    ) -> Result<Option<Event>, Malformed> {
+        let record = self.at(slot).ok_or(NO_RECORD)?;
+        let is_public =
+            |record: &Record, name: &str| record.meta.audience(name) == Some(Audience::Everybody);
+        let mut fields = record.differences(from);
+        fields.retain(|field| match field {
+            Field::Meta(name) => is_public(record, name) || is_public(from, name),
+            _ => true,
+        });
+        self.edit(
+            slot,
+            fields.into_iter().map(|field| Edit::copying(field, from)),
+        )
     }
 
     fn change_side(
@@ -185,13 +232,28 @@ impl RosterStore {
         (before != round).then_some(Event::RoundChanged { round })
     }
 
-    fn set_match_fields(
+    /// Edits the match's fields or a side's.
+    fn edit_shared(
         &mut self,
-        entries: Vec<(Label, Option<Entry>)>,
+        owner: Slot,
+        edits: impl IntoIterator<Item = Edit>,
     ) -> Result<Option<Event>, Malformed> {
-        let Roster { meta, weight, .. } = &mut self.0;
+        let Roster {
+            meta,
+            side_meta,
+            teams,
+            weight,
+            ..
+        } = &mut self.0;
+        let (meta, side) = match owner.owner() {
+            FieldOwner::Side(side) => (side_meta.get_mut(side).ok_or(NO_RECORD)?, Some(side)),
+            _ => (meta, None),
+        };
         let mut fields = Vec::new();
-        for (name, entry) in entries {
+        for edit in edits {
+            let Edit::Meta(name, entry) = resolve(edit, meta)? else {
+                continue;
+            };
             *weight -= meta.weight_of(&name);
             let has_changed = meta.set(&name, entry);
             *weight += meta.weight_of(&name);
@@ -200,7 +262,17 @@ impl RosterStore {
                 fields.push(name);
             }
         }
-        Ok((!fields.is_empty()).then_some(Event::MatchChanged { fields }))
+        if fields.is_empty() {
+            return Ok(None);
+        }
+        fields.sort();
+        Ok(Some(match side {
+            Some(side) => Event::SideChanged {
+                team: teams[side].id.clone(),
+                fields,
+            },
+            None => Event::MatchChanged { fields },
+        }))
     }
 
     fn place_object(&mut self, object: ObjectId, team: Option<TeamId>) -> Option<Event> {
@@ -224,4 +296,26 @@ impl RosterStore {
             None => Err(Malformed("a record is on a side that does not exist")),
         }
     }
+}
+
+/// Turns an amendment into the whole value that it makes.
+fn resolve(edit: Edit, meta: &Meta) -> Result<Edit, Malformed> {
+    let Edit::Amend(name, delta) = edit else {
+        return Ok(edit);
+    };
+    let Some((
+        _,
+        Entry {
+            value: Value::Structured(old),
+            audience,
+        },
+    )) = meta.entry(&name)
+    else {
+        return Err(Malformed("a change is to a struct that is not there"));
+    };
+    let entry = Entry {
+        value: Value::Structured(delta.apply(old)?),
+        audience: *audience,
+    };
+    Ok(Edit::Meta(name, Some(entry)))
 }

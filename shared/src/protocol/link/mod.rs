@@ -117,7 +117,17 @@ impl Link {
 
     /// Queues a message that starts with its length, as [`wire`](crate::protocol::wire) makes them.
     pub fn push(&mut self, message: Bytes) {
-        self.sender.push(message);
+        self.push_by(message, Duration::ZERO);
+    }
+
+    /// As [`Self::push`], but until `due_at` the message only goes along in a packet that leaves anyway.
+    pub fn push_by(&mut self, message: Bytes, due_at: Duration) {
+        self.sender.push(message, due_at);
+    }
+
+    /// Makes the next poll send what could still wait, and says whether there is any.
+    pub fn hurry(&mut self) -> bool {
+        self.sender.hurry()
     }
 
     /// Puts something into the next packet only, in place of any earlier aside.
@@ -128,7 +138,8 @@ impl Link {
 
     /// Whether the next packet would be sent only to say that this end is still here.
     pub fn is_heartbeat_due(&self, now: Duration) -> bool {
-        now >= self.acked_at + self.heartbeat && self.aside.is_empty() && !self.has_unsent()
+        let has_due_data = self.has_unsent() && self.sender.is_new_data_due(now);
+        now >= self.acked_at + self.heartbeat && self.aside.is_empty() && !has_due_data
     }
 
     /// Makes the next poll acknowledge what has arrived.
@@ -223,7 +234,7 @@ impl Link {
             data: None,
         }
         .write(out);
-        if has_data {
+        if has_data || self.sender.has_new_data() {
             self.sender.write(now, &self.meter, out);
         }
         self.aside.clear();

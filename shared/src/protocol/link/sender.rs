@@ -49,6 +49,8 @@ pub(super) struct Sender {
     /// Where the last three packets of new data began, oldest first.
     recent_starts: [u64; 3],
     sent_at: Duration,
+    /// When what is unsent gets a packet of its own.
+    unsent_due_at: Duration,
     /// Packets sent without new data since the last one with some.
     probes: u32,
     repairs: VecDeque<Range<u64>>,
@@ -85,7 +87,17 @@ impl Sender {
         self.sent < self.end
     }
 
-    pub fn push(&mut self, message: Bytes) {
+    pub fn hurry(&mut self) -> bool {
+        let due_at = std::mem::take(&mut self.unsent_due_at);
+        self.has_unsent() && !due_at.is_zero()
+    }
+
+    pub fn push(&mut self, message: Bytes, due_at: Duration) {
+        self.unsent_due_at = if self.has_unsent() {
+            self.unsent_due_at.min(due_at)
+        } else {
+            due_at
+        };
         self.end += message.len() as u64;
         self.messages.push_back(Queued {
             end: self.end,
@@ -133,8 +145,17 @@ impl Sender {
         self.end.min(self.acked + WINDOW)
     }
 
-    pub fn is_due(&self, now: Duration, meter: &Meter) -> bool {
+    /// Whether new data could go along in a packet.
+    pub fn has_new_data(&self) -> bool {
         self.sent < self.window_end()
+    }
+
+    pub fn is_new_data_due(&self, now: Duration) -> bool {
+        now >= self.unsent_due_at || !self.has_room()
+    }
+
+    pub fn is_due(&self, now: Duration, meter: &Meter) -> bool {
+        (self.has_new_data() && self.is_new_data_due(now))
             || !self.repairs.is_empty()
             || (self.acked < self.sent && now >= self.sent_at + self.probe_delay(meter))
     }
@@ -151,12 +172,13 @@ impl Sender {
         }
     }
 
-    /// Adds data to the packet in `out`. Call it only when [`Self::is_due`].
+    /// Adds data to the packet in `out`. Call it only when [`Self::is_due`] or
+    /// [`Self::has_new_data`].
     pub fn write(&mut self, now: Duration, meter: &Meter, out: &mut Vec<u8>) {
         let room = (PACKET_BYTES - out.len() - Offset::BYTES) as u64;
         let chunk = if let Some(repair) = self.repairs.pop_front() {
             self.take_repair(repair, room)
-        } else if self.sent < self.window_end() {
+        } else if self.has_new_data() {
             self.take_new_data(now, meter, room)
         } else {
             self.take_probe(now, meter)
@@ -180,6 +202,9 @@ impl Sender {
     }
 
     fn take_new_data(&mut self, now: Duration, meter: &Meter, room: u64) -> Chunk {
+        // Data that goes early may stand in for a probe, and without an answer would cause the next.
+        let is_early = !self.is_new_data_due(now);
+        self.unsent_due_at = Duration::ZERO;
         // A repeat may fill spare room, and never pushes new data into another packet.
         let repeat_start = self.repeat_start();
         let repeats = meter.is_lossy() && self.window_end() - repeat_start <= room;
@@ -188,8 +213,9 @@ impl Sender {
         self.sent = self.window_end().min(start + room);
         self.sent_at = now;
         self.probes = 0;
-        let wants_ack =
-            self.sent - self.asked_through >= ASK_BYTES || self.messages.len() >= MESSAGES / 4;
+        let wants_ack = is_early
+            || self.sent - self.asked_through >= ASK_BYTES
+            || self.messages.len() >= MESSAGES / 4;
         Chunk {
             range: start..self.sent,
             wants_ack,

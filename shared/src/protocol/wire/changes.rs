@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{decode_fields, decode_row, encode_fields, encode_row};
 use super::{Malformed, Reader, decode, encode, put_sized, put_varint};
-use crate::{Change, limits};
+use crate::{Change, Slot, limits};
 
 // A number is never used again.
 const JOIN: u64 = 0;
@@ -15,6 +15,8 @@ const TEAM: u64 = 4;
 const ROUND: u64 = 5;
 const MATCH_META: u64 = 6;
 const OBJECT: u64 = 7;
+const SIDE_META: u64 = 8;
+const FINAL: u64 = 9;
 
 pub(super) fn write_changes(out: &mut Vec<u8>, changes: &[Change]) {
     put_varint(out, changes.len() as u64);
@@ -48,7 +50,9 @@ fn encode_change(change: &Change) -> Vec<u8> {
         Change::Remove(slot, reason) => encode(&(REMOVE, slot, reason)),
         Change::Team(slot, side, reason) => encode(&(TEAM, slot, side, reason)),
         Change::Round(round) => encode(&(ROUND, round)),
-        Change::MatchMeta(fields) => encode(&(MATCH_META, Table(&encode_fields(fields)))),
+        Change::Meta(Slot::MATCH, fields) => encode(&(MATCH_META, Table(&encode_fields(fields)))),
+        Change::Meta(side, fields) => encode(&(SIDE_META, side, Table(&encode_fields(fields)))),
+        Change::Final(slot, record) => encode(&(FINAL, slot, Table(&encode_row(record)))),
         Change::Object(object, side) => encode(&(OBJECT, object, side)),
     }
 }
@@ -85,7 +89,15 @@ fn decode_change(bytes: &[u8]) -> Result<Option<Change>, Malformed> {
         ROUND => Change::Round(decode(parts)?),
         MATCH_META => {
             let Table(fields) = decode(parts)?;
-            Change::MatchMeta(decode_fields(fields)?)
+            Change::Meta(Slot::MATCH, decode_fields(fields)?)
+        }
+        SIDE_META => {
+            let (side, Table(fields)) = decode(parts)?;
+            Change::Meta(side, decode_fields(fields)?)
+        }
+        FINAL => {
+            let (slot, Table(row)) = decode(parts)?;
+            Change::Final(slot, Box::new(decode_row(row)?))
         }
         OBJECT => {
             let (object, side) = decode(parts)?;

@@ -7,6 +7,7 @@ mod message;
 mod primitives;
 mod refusals;
 mod rows;
+mod splices;
 mod table;
 mod update;
 

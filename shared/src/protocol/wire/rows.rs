@@ -1,8 +1,11 @@
 //! Which tag each field of a record has, and how its value becomes a cell.
 
+use super::splices::decode_delta;
 use super::table::{Cell, LabelReader, LabelWriter, Table, read_table};
 use super::{Malformed, Reader};
-use crate::{Audience, Edit, Entry, Field, Key, Label, PeerId, Record, Slot, TeamId, Tick, Value};
+use crate::{
+    Audience, Edit, Entry, Field, Key, Label, PeerId, Record, Slot, Structured, TeamId, Tick, Value,
+};
 
 /// A metadata column's tag is its audience's place here.
 const AUDIENCES: [Audience; 4] = [
@@ -72,10 +75,34 @@ impl<'a> Edits<'a> {
             Value::Float(value) => Cell::Fixed(value.to_bits()),
             Value::Text(text) => Cell::Text(text),
             Value::Bytes(bytes) => Cell::Bytes(bytes),
+            Value::Large(value) => Cell::Unsigned(*value),
+            Value::Structured(value) => Cell::Structured(value.cbor()),
         };
-        let tag = AUDIENCES
-            .iter()
-            .position(|audience| *audience == entry.audience);
+        self.push_meta(slot, name, entry.audience, cell);
+    }
+
+    /// Adds the difference between two values of a field, for readers who all have the old one.
+    pub fn amend(
+        &mut self,
+        slot: Slot,
+        name: &'a str,
+        audience: Audience,
+        old: &'a Structured,
+        new: &'a Structured,
+    ) {
+        self.push_meta(
+            slot,
+            name,
+            audience,
+            Cell::Difference {
+                old: old.cbor(),
+                new: new.cbor(),
+            },
+        );
+    }
+
+    fn push_meta(&mut self, slot: Slot, name: &'a str, audience: Audience, cell: Cell<'a>) {
+        let tag = AUDIENCES.iter().position(|other| *other == audience);
         self.0
             .push(slot.0, tag.unwrap_or(0) as u64, Some(name), cell);
     }
@@ -128,10 +155,13 @@ fn edit_of(tag: u64, name: Option<&Label>, cell: Cell) -> Option<Edit> {
         let value = match cell {
             Cell::None => return Some(Edit::Meta(name.clone(), None)),
             Cell::Bool(value) => Value::Bool(value),
-            Cell::Unsigned(_) | Cell::Negative(_) => Value::Int(cell.as_int()?),
+            Cell::Unsigned(number) => number.into(),
+            Cell::Negative(_) => Value::Int(cell.as_int()?),
             Cell::Fixed(bits) => Value::Float(f64::from_bits(bits)),
             Cell::Label(text) | Cell::Text(text) => text.into(),
             Cell::Bytes(bytes) => bytes.into(),
+            Cell::Structured(cbor) => Value::Structured(Structured(cbor.into())),
+            Cell::Delta(_) | Cell::Difference { .. } => return None,
         };
         let audience = AUDIENCES[tag as usize];
         return Some(Edit::Meta(name.clone(), Some(Entry { value, audience })));
@@ -156,7 +186,9 @@ pub(super) fn read_edits(
     edits: &mut Vec<(Slot, Edit)>,
 ) -> Result<(), Malformed> {
     read_table(reader, labels, |row, tag, name, cell| {
-        if let Some(edit) = edit_of(tag, name, cell) {
+        if let (Some(name), Cell::Delta(splices)) = (name, cell) {
+            edits.push((Slot(row), Edit::Amend(name.clone(), decode_delta(splices)?)));
+        } else if let Some(edit) = edit_of(tag, name, cell) {
             edits.push((Slot(row), edit));
         }
         Ok(())

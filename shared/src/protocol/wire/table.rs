@@ -6,8 +6,9 @@
 
 use std::ops::Range;
 
+use super::splices::encode_delta;
 use super::{Malformed, Reader, put_sized, put_varint};
-use crate::{HashMap, IndexMap, Label, limits};
+use crate::{Delta, HashMap, IndexMap, Label, Slot, limits};
 
 /// Columns with a tag below this have a name as well.
 pub(super) const NAMED_TAGS: u64 = 4;
@@ -28,6 +29,8 @@ mod kind {
     pub const LABEL: u64 = 6;
     pub const TEXT: u64 = 7;
     pub const BYTES: u64 = 8;
+    pub const STRUCTURED: u64 = 9;
+    pub const DELTA: u64 = 10;
 }
 
 /// One value of one row.
@@ -44,6 +47,15 @@ pub(super) enum Cell<'a> {
     Label(&'a str),
     Text(&'a str),
     Bytes(&'a [u8]),
+    /// CBOR.
+    Structured(&'a [u8]),
+    /// What is written as a [`Self::Delta`].
+    Difference {
+        old: &'a [u8],
+        new: &'a [u8],
+    },
+    /// Encoded splices.
+    Delta(&'a [u8]),
 }
 
 impl Cell<'_> {
@@ -74,6 +86,8 @@ impl Cell<'_> {
             Cell::Label(_) => kind::LABEL,
             Cell::Text(_) => kind::TEXT,
             Cell::Bytes(_) => kind::BYTES,
+            Cell::Structured(_) => kind::STRUCTURED,
+            Cell::Difference { .. } | Cell::Delta(_) => kind::DELTA,
         }
     }
 
@@ -84,7 +98,12 @@ impl Cell<'_> {
             Cell::Fixed(value) => out.extend(value.to_le_bytes()),
             Cell::Label(label) => labels.write(out, label),
             Cell::Text(text) => put_sized(out, text.as_bytes()),
-            Cell::Bytes(bytes) => put_sized(out, bytes),
+            Cell::Bytes(bytes) | Cell::Structured(bytes) | Cell::Delta(bytes) => {
+                put_sized(out, bytes)
+            }
+            Cell::Difference { old, new } => {
+                put_sized(out, &encode_delta(&Delta::between(old, new)))
+            }
         }
     }
 }
@@ -215,7 +234,7 @@ fn read_rows(reader: &mut Reader, rows: &mut Vec<u16>) -> Result<(), Malformed> 
     let mut next = 0;
     for _ in 0..count {
         let row = reader.varint()?.saturating_add(next);
-        if row >= limits::RECORDS as u64 {
+        if row >= Slot::COUNT as u64 {
             return Err(Malformed("a row is past the last slot"));
         }
         rows.push(row as u16);
@@ -262,6 +281,8 @@ pub(super) fn read_table(
                 }
                 kind::TEXT => Cell::Text(reader.text()?),
                 kind::BYTES => Cell::Bytes(reader.sized()?),
+                kind::STRUCTURED => Cell::Structured(reader.sized()?),
+                kind::DELTA => Cell::Delta(reader.sized()?),
                 _ => {
                     reader.sized()?;
                     continue;
@@ -349,7 +370,7 @@ mod tests {
     #[test]
     fn a_row_past_the_last_slot_is_refused() {
         let mut table = Table::default();
-        table.push(limits::RECORDS as u16, TAG, None, Cell::None);
+        table.push(Slot::COUNT as u16, TAG, None, Cell::None);
         assert_eq!(
             count_cells(&written(table)),
             Err("a row is past the last slot")

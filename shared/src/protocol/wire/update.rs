@@ -37,13 +37,16 @@ fn write_roster(
     note_column: impl FnMut(Range<usize>),
 ) {
     put_sized(out, &encode(roster.teams()));
-    let mut meta = Vec::new();
-    for (name, entry) in roster.meta().iter() {
-        if include(entry.audience) {
-            meta.push((name.clone(), Some(entry.clone())));
+    let mut changes = vec![Change::Round(roster.round())];
+    for (owner, meta) in roster.shared_meta() {
+        let included = meta.iter().filter(|(_, entry)| include(entry.audience));
+        let fields: Vec<_> = included
+            .map(|(name, entry)| (name.clone(), Some(entry.clone())))
+            .collect();
+        if !fields.is_empty() {
+            changes.push(Change::Meta(owner, fields));
         }
     }
-    let mut changes = vec![Change::Round(roster.round()), Change::MatchMeta(meta)];
     for (object, side) in roster.objects() {
         changes.push(Change::Object(object, Some(side.clone())));
     }

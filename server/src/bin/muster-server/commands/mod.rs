@@ -1,5 +1,6 @@
 //! The console's commands. One definition serves JSON and words.
 
+mod meta;
 mod run;
 
 use std::str::FromStr;
@@ -62,17 +63,21 @@ pub enum Command {
         #[arg(value_parser = json_or_text, allow_hyphen_values = true)]
         value: Json,
     },
-    /// Set a metadata field of a player, or of the match; null removes it
+    /// Set a metadata field of a player, a side or the match; null removes it
     Meta {
         field: String,
         #[arg(value_parser = json_or_text, allow_negative_numbers = true)]
         value: Json,
         #[arg(long)]
         key: Option<String>,
+        #[arg(long)]
+        team: Option<String>,
         /// everybody, side, owner or server
         #[arg(long, value_parser = named::<Audience>)]
         audience: Option<Audience>,
     },
+    /// Remove a metadata field from every player
+    ClearMeta { field: String },
     /// Put a player on a side, whatever the policy says
     ForceTeam { key: String, team: String },
     /// Put a whole party on a side

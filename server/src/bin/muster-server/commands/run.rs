@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use muster_console::{self as console, Failure, Reply};
 use muster_server::{
-    Audience, Authority, BalanceMove, Gate, Host, Join, ObjectId, Patch, Pose, Quat, Rebalance,
-    Refusal, RequestId, Subject, Tick, Value,
+    Authority, BalanceMove, Gate, Host, Join, ObjectId, Patch, Pose, Quat, Rebalance, Refusal,
+    RequestId, Subject, Tick,
 };
 use serde_json::{Value as Json, json};
 
+use super::meta::{self, Owner};
 use super::{Combatant, Command, Fields, Who};
 use crate::config::Config;
 
@@ -75,10 +76,15 @@ impl Context {
             Command::Configure { name, value } => self.configure(&name, value)?,
             Command::Meta {
                 key,
+                team,
                 field,
                 value,
                 audience,
-            } => set_meta(game, key.as_deref(), &field, meta_value(value)?, audience)?,
+            } => {
+                let owner = Owner::named(key.as_deref(), team.as_deref())?;
+                owner.write(game, &field, meta::value(value)?, audience)?;
+            }
+            Command::ClearMeta { field } => game.clear_meta(&field)?,
             Command::ForceTeam { key, team } => game.force_team(&key, &team)?,
             Command::ForceParty { party, team } => {
                 return Ok(json!({ "members": game.force_party(&party, &team)? }));
@@ -192,39 +198,6 @@ fn set(game: &mut Authority, fields: Fields) -> Result<(), Refusal> {
     patch.alive = fields.alive;
     patch.score = fields.score;
     game.patch(&fields.key, &patch)
-}
-
-fn meta_value(value: Json) -> Result<Option<Value>, Failure> {
-    let value = match value {
-        Json::Null => return Ok(None),
-        Json::Bool(value) => Some(value.into()),
-        Json::Number(number) if number.is_f64() => number.as_f64().map(Value::from),
-        Json::Number(number) => number.as_i64().map(Value::from),
-        Json::String(text) => Some(text.into()),
-        other => serde_json::from_value(other).ok().map(Value::Bytes),
-    };
-    value.map(Some).ok_or_else(|| {
-        Failure::bad_command(
-            "A value is a boolean, a 64-bit number, text, an array of bytes, or null.",
-        )
-    })
-}
-
-fn set_meta(
-    game: &mut Authority,
-    key: Option<&str>,
-    field: &str,
-    value: Option<Value>,
-    audience: Option<Audience>,
-) -> Result<(), Refusal> {
-    match (key, value, audience) {
-        (Some(key), None, _) => game.remove_meta(key, field),
-        (Some(key), Some(value), None) => game.set_meta(key, field, value),
-        (Some(key), Some(value), Some(audience)) => game.set_meta_for(key, field, value, audience),
-        (None, None, _) => game.remove_match_meta(field),
-        (None, Some(value), None) => game.set_match_meta(field, value),
-        (None, Some(value), Some(audience)) => game.set_match_meta_for(field, value, audience),
-    }
 }
 
 /// A mistyped key must not pass for somebody unaffiliated.

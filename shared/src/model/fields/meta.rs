@@ -1,68 +1,9 @@
-//! The game's own fields, on a record or on the match.
+//! The fields of one record, one side or the match, each with its audience.
 
 use serde::{Deserialize, Serialize};
 
+use super::Value;
 use crate::{Label, Malformed, limits};
-
-/// What a metadata field holds.
-#[derive(Clone, Debug, Serialize)]
-#[serde(untagged)]
-#[non_exhaustive]
-pub enum Value {
-    /// True or false.
-    Bool(bool),
-    /// A whole number.
-    Int(i64),
-    /// Any other number.
-    Float(f64),
-    /// Text.
-    Text(String),
-    /// Anything else.
-    Bytes(Vec<u8>),
-}
-
-impl Value {
-    /// The bytes of a text or bytes value, and 0 for the fixed-size ones.
-    pub fn content_len(&self) -> usize {
-        match self {
-            Self::Text(text) => text.len(),
-            Self::Bytes(bytes) => bytes.len(),
-            _ => 0,
-        }
-    }
-}
-
-/// Floats are compared by their bits, so that setting NaN twice is no change.
-impl PartialEq for Value {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
-            (Self::Text(a), Self::Text(b)) => a == b,
-            (Self::Bytes(a), Self::Bytes(b)) => a == b,
-            _ => false,
-        }
-    }
-}
-
-macro_rules! value_from {
-    ($($variant:ident: $($source:ty),+;)+) => {$($(
-        impl From<$source> for Value {
-            fn from(value: $source) -> Self {
-                Self::$variant(value.into())
-            }
-        }
-    )+)+};
-}
-
-value_from! {
-    Bool: bool;
-    Int: i8, i16, i32, i64, u8, u16, u32;
-    Float: f32, f64;
-    Text: &str, String;
-    Bytes: &[u8], Vec<u8>;
-}
 
 /// Who is sent a metadata field. Each audience includes the ones below it, and the more private of two
 /// is the greater.
@@ -80,6 +21,13 @@ pub enum Audience {
     Owner,
     /// No client.
     Server,
+}
+
+impl Audience {
+    /// Whether it is the more private of the two.
+    pub fn is_narrower_than(self, other: Audience) -> bool {
+        self > other
+    }
 }
 
 /// A value with its audience.
