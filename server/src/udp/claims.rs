@@ -60,10 +60,18 @@ pub(super) fn write(join: &Join, client_id: u64) -> Result<[u8; NETCODE_USER_DAT
     let name = names::clean(&join.name, limits::NAME_CHARS);
     claims.name = names::cut(&name, usize::MAX, room);
 
-    let encoded = wire::encode(&claims);
+    Ok(padded(&wire::encode(&claims)))
+}
+
+/// The user data of a ticket that the host issues. As claims it has an empty key, and is refused.
+pub(super) fn of_issued(client_id: u64) -> [u8; NETCODE_USER_DATA_BYTES] {
+    padded(&wire::encode(&client_id))
+}
+
+fn padded(encoded: &[u8]) -> [u8; NETCODE_USER_DATA_BYTES] {
     let mut user_data = [0; NETCODE_USER_DATA_BYTES];
-    user_data[..encoded.len()].copy_from_slice(&encoded);
-    Ok(user_data)
+    user_data[..encoded.len()].copy_from_slice(encoded);
+    user_data
 }
 
 pub(super) fn read(user_data: &[u8], client_id: u64) -> Result<Applicant, Refusal> {

@@ -14,7 +14,7 @@ use super::client::Client;
 use super::path::Path;
 use super::saving::{JOIN_SAVE_TIME, Waiting};
 use super::seating::{Applicant, Candidate};
-use super::shards::Challenged;
+use super::shards::{Challenged, Sealer};
 
 /// New handshakes in one tick. The rest are dropped, and their clients try again.
 const HANDSHAKES_PER_TICK: usize = 32;
@@ -186,10 +186,19 @@ impl Host {
             return self.turn_away(from, &tag, Notice::Spent);
         };
         let half_open = self.half_open.swap_remove(&id).expect("it was just found");
+        // netcode takes the echo of any challenge of its own, and the user data is that challenge's.
+        // Only this ticket's own shows that its address has heard the host.
+        let applicant = match half_open.applicant {
+            Some(_) if *accepted.user_data != claims::of_issued(accepted.client_id) => {
+                return self.drop_accepted(accepted.sealer);
+            }
+            Some(applicant) => Ok(applicant),
+            None => claims::read(accepted.user_data.as_slice(), accepted.client_id),
+        };
         self.outlet.port.send(&accepted.keep_alive, from);
 
         let mut path = Path::default();
-        if !half_open.has_moved && half_open.addr == from {
+        if applicant.is_ok() && !half_open.has_moved && half_open.addr == from {
             path = Path::proved(from);
         } else {
             let unanswered = response.len() - accepted.keep_alive.len();
@@ -205,10 +214,6 @@ impl Host {
         client.game = self.channels.clone().map(GameChannels::server);
 
         let peer = PeerId(self.network.random());
-        let applicant = match half_open.applicant {
-            Some(applicant) => Ok(applicant),
-            None => claims::read(accepted.user_data.as_slice(), accepted.client_id),
-        };
         match applicant {
             Ok(applicant) => {
                 self.replicator.open_deferred(peer, applicant.join.clone());
@@ -229,6 +234,12 @@ impl Host {
         self.connections_so_far += 1;
         self.peers.insert(id, peer);
         self.clients.insert(peer, client);
+    }
+
+    /// Undoes a handshake that no sound client would have made, and sends nothing.
+    fn drop_accepted(&mut self, sealer: Sealer) {
+        self.junk += 1;
+        self.outlet.shards.disconnect(sealer);
     }
 
     fn note_bad_ticket(&mut self, refusal: &Refusal) {

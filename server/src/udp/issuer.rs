@@ -134,14 +134,11 @@ impl Issuer {
         ticket::from_token(token).map_err(Refusal::invalid)
     }
 
-    /// A token that says nothing: the host that issues it remembers whom it is for.
+    /// A token that says only its client id: the host that issues it remembers whom it is for.
     pub(super) fn mint_for_handshake(&self) -> Result<ConnectToken, Refusal> {
-        self.token(
-            Duration::ZERO,
-            ISSUED_EXPIRY,
-            self.network.random(),
-            &[0; NETCODE_USER_DATA_BYTES],
-        )
+        let client_id = self.network.random();
+        let user_data = claims::of_issued(client_id);
+        self.token(Duration::ZERO, ISSUED_EXPIRY, client_id, &user_data)
     }
 
     fn token(

@@ -5,9 +5,12 @@ use muster_client::Connection;
 use muster_server::{Issuer, Join, PrivateKey, Refusal, Ticket, TicketError};
 use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{self, Control, Upstream, WireRefusal};
-use muster_shared::udp::datagram::{self, Datagram};
-use muster_shared::udp::ticket::{PROTOCOL_ID, from_token};
+use muster_shared::udp::datagram::{self, Datagram, Notice};
+use muster_shared::udp::noise::{Initiator, Secret};
+use muster_shared::udp::payload::{self, Packet};
+use muster_shared::udp::ticket::{PROTOCOL_ID, from_token, into_token};
 use muster_tests::{Faults, RawClient};
+use renetcode::{ClientAuthentication, ConnectToken, NetcodeClient};
 
 use crate::*;
 
@@ -179,7 +182,7 @@ fn a_ticket_is_read_as_people_save_it_and_a_broken_one_says_how() {
     );
     assert_eq!(line[..400].parse::<Ticket>(), Err(TicketError::Damaged));
 
-    let mut token = muster_shared::udp::ticket::into_token(ticket);
+    let mut token = into_token(ticket);
     token.server_addresses[0] = None;
     assert_eq!(
         muster_shared::udp::ticket::from_token(token),
@@ -211,10 +214,7 @@ fn a_used_return_ticket_is_never_challenged_again_however_many_follow_it() {
     let request = &request[8..];
     eavesdropper.send_with_id(request);
     game.step();
-    assert_eq!(
-        eavesdropper.receive(),
-        [datagram::Notice::Spent.about(request)]
-    );
+    assert_eq!(eavesdropper.receive(), [Notice::Spent.about(request)]);
 }
 
 /// A host, and somebody's own minter for it.
@@ -243,7 +243,7 @@ impl OwnMinter {
         let node = self.net.node();
         let now = muster_server::Network::unix_time(&node);
         let addrs = vec![self.host.local_addr()];
-        let token = renetcode::ConnectToken::generate(
+        let token = ConnectToken::generate(
             now,
             PROTOCOL_ID,
             60,
@@ -336,7 +336,7 @@ fn a_ticket_belongs_to_the_first_connection_that_shows_it() {
     );
     assert!(matches!(
         datagram::classify(&other.receive()[0]),
-        Some(Datagram::Notice(datagram::Notice::Spent, _))
+        Some(Datagram::Notice(Notice::Spent, _))
     ));
 }
 
@@ -369,4 +369,64 @@ fn a_client_of_protocol_1_is_told_that_its_version_is_wrong() {
         wire::decode(link.next_message().unwrap().unwrap()),
         Ok(goodbye)
     );
+}
+
+fn guests_token(game: &mut Harness) -> ConnectToken {
+    let mut asker = RawClient::new(game, "unused");
+    let mut handshake = Initiator::guest(&Secret::generate(), "Ada");
+    asker.send_datagram(handshake.request());
+    game.step();
+    let mut token = handshake.finish(&asker.receive()[0]).unwrap().unwrap();
+    token.server_addresses[0] = Some(game.host().local_addr());
+    token
+}
+
+fn backends_token(game: &mut Harness) -> ConnectToken {
+    into_token(game.host().ticket("ada").unwrap())
+}
+
+fn raw_client(game: &mut Harness, token: ConnectToken) -> RawClient {
+    RawClient::with_ticket(game, from_token(token).unwrap())
+}
+
+/// Answers one ticket's challenge with another's, and gives the client that did so.
+fn echo_another_challenge(
+    game: &mut Harness,
+    token: fn(&mut Harness) -> ConnectToken,
+) -> RawClient {
+    let (first, second) = (token(game), token(game));
+    let mut hearing = raw_client(game, first.clone());
+    let mut deaf = raw_client(game, second.clone());
+    hearing.send_handshake(seconds(0));
+    deaf.send_handshake(seconds(0));
+    game.step();
+    deaf.receive();
+
+    let connect_token = ConnectToken {
+        server_to_client_key: first.server_to_client_key,
+        ..second
+    };
+    let mut mixed =
+        NetcodeClient::new(seconds(0), ClientAuthentication::Secure { connect_token }).unwrap();
+    mixed.process_packet(&mut hearing.receive()[0]);
+    deaf.send_with_id(mixed.update(seconds(0)).unwrap().0);
+    game.run_for(seconds(5));
+    deaf
+}
+
+#[test]
+fn the_echo_of_another_tickets_challenge_proves_no_address() {
+    let mut game = harness(|settings| settings.net.guests = true);
+    let mut guest = echo_another_challenge(&mut game, guests_token);
+    assert_eq!(guest.receive().len(), 0);
+
+    // This may be a minter's mistake, which its client is told once it has proved its address.
+    let mut player = echo_another_challenge(&mut game, backends_token);
+    player.receive();
+    assert!(!player.payloads.is_empty());
+    let mut packets = player
+        .payloads
+        .iter()
+        .flat_map(|sent| payload::packets(sent));
+    assert!(packets.all(|packet| matches!(packet, Ok(Packet::PathChallenge(_)))));
 }
