@@ -57,10 +57,9 @@ impl Attempt {
             Entry::Guest { identity, name } => {
                 Stage::Handshake(Handshake::new(Initiator::guest(identity, name)))
             }
-            Entry::Ticket(own) | Entry::ResumeTicket(own) => Stage::Dial(Box::new(Dial::new(
-                ticket::into_token(own.clone()),
-                network,
-            ))),
+            Entry::Ticket(own) | Entry::ResumeTicket { ticket: own, .. } => Stage::Dial(Box::new(
+                Dial::new(ticket::into_token(own.clone()), network),
+            )),
         };
         Self {
             routes: Routes::new(&way.claim.addrs),

@@ -44,6 +44,9 @@ pub(super) struct Claim {
     /// How long to call a silent host. `None` until the host has given the seat, although it may
     /// have done so without this client hearing of it.
     pub calling_time: Option<Duration>,
+    /// Whether this run asked for the seat with the resume tickets, which the secret then replaces.
+    #[serde(skip)]
+    pub replaces_resume_tickets: bool,
 }
 
 /// What a seat was asked for with.
@@ -93,6 +96,7 @@ impl Contents {
             addrs,
             secret: Secret::generate(),
             calling_time: None,
+            replaces_resume_tickets: false,
         };
         self.put_first(claim.clone());
         claim
@@ -100,8 +104,10 @@ impl Contents {
 
     /// The host has given a claim its seat.
     pub fn confirm(&mut self, claim: Claim) {
-        self.resume_tickets
-            .retain(|ticket| !claim.addrs.contains(&ticket.server_addr()));
+        if claim.replaces_resume_tickets {
+            self.resume_tickets
+                .retain(|ticket| !claim.addrs.contains(&ticket.server_addr()));
+        }
         self.put_first(claim);
     }
 

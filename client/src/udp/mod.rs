@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use muster_shared::protocol::wire::{self, Terms};
 use muster_shared::udp::Network;
-use muster_shared::udp::noise::Credentials;
+use muster_shared::udp::noise::{Credentials, ResumeCredentials};
 use muster_shared::{ChannelError, Event, Refusal, Request, RequestId, Roster, Ticket};
 use renet::Bytes;
 
@@ -25,7 +25,7 @@ use self::backoff::Backoff;
 pub use self::builder::{ConnectError, ConnectionBuilder};
 pub use self::store::ResumeStore;
 use self::store::StoreWriter;
-use self::ways::{Failure, Next, Ways};
+use self::ways::{Entry, Failure, Next, Ways};
 use crate::follower::Outlook;
 use crate::{Mirror, State};
 
@@ -188,12 +188,19 @@ impl Connection {
 
     fn begin_attempt(&mut self) {
         let way = self.ways.current();
-        let credentials = wire::encode(&Credentials {
+        let credentials = Credentials {
             secret: way.claim.secret.clone(),
             run: self.run,
             was_seated: self.ways.was_seated(),
             password: if way.is_guests() { &self.password } else { "" },
-        });
+        };
+        let credentials = match &way.entry {
+            Entry::ResumeTicket { asked_with, .. } => wire::encode(&ResumeCredentials {
+                credentials,
+                asked_with: asked_with.clone(),
+            }),
+            _ => wire::encode(&credentials),
+        };
         self.attempt = Some(Attempt::new(way, credentials, &*self.network));
     }
 

@@ -19,6 +19,10 @@ impl Way {
     pub fn is_guests(&self) -> bool {
         matches!(self.entry, Entry::Guest { .. })
     }
+
+    fn is_resume_ticket(&self) -> bool {
+        matches!(self.entry, Entry::ResumeTicket { .. })
+    }
 }
 
 pub(super) enum Entry {
@@ -26,7 +30,11 @@ pub(super) enum Entry {
     Return,
     Ticket(Ticket),
     /// One from format 1.
-    ResumeTicket(Ticket),
+    ResumeTicket {
+        ticket: Ticket,
+        /// The ticket that it stands in for, which the host checks to be the same player's.
+        asked_with: Option<Ticket>,
+    },
     Guest {
         identity: Secret,
         name: String,
@@ -125,9 +133,12 @@ impl Ways {
     pub fn after(&mut self, failure: Failure) -> Result<Next, Refusal> {
         let has_own_ticket = matches!(
             self.current.entry,
-            Entry::Ticket(_) | Entry::ResumeTicket(_)
+            Entry::Ticket(_) | Entry::ResumeTicket { .. }
         );
-        let is_going_back = matches!(self.current.entry, Entry::Return | Entry::ResumeTicket(_));
+        let is_going_back = matches!(
+            self.current.entry,
+            Entry::Return | Entry::ResumeTicket { .. }
+        );
         match failure {
             // A ticket is never shown again once it has been answered, which would repeat its nonces.
             Failure::Lost(_) if has_own_ticket => {
@@ -140,7 +151,13 @@ impl Ways {
             Failure::BadTicket(_) if has_own_ticket && is_going_back => {
                 self.skip(Refusal::SeatExpired)
             }
-            Failure::BadTicket(reason) if has_own_ticket => self.skip(reason),
+            Failure::BadTicket(reason) if has_own_ticket => {
+                // A ticket that is not this host's never had a seat there.
+                if reason == Refusal::TicketInvalid {
+                    self.later.retain(|way| !way.is_resume_ticket());
+                }
+                self.skip(reason)
+            }
             // The host has forgotten a ticket of its own, and will give another.
             Failure::BadTicket(_) => Ok(Next::Attempt),
             Failure::UnknownSecret => self.skip(self.explain(Refusal::SeatExpired)),
@@ -161,8 +178,7 @@ impl Ways {
 
     /// Puts the end of a seat as this run of the client should hear it.
     fn explain(&self, reason: Refusal) -> Refusal {
-        let had_seat = self.current.claim.is_confirmed()
-            || matches!(self.current.entry, Entry::ResumeTicket(_));
+        let had_seat = self.current.claim.is_confirmed() || self.current.is_resume_ticket();
         match reason {
             Refusal::SeatExpired if !had_seat => Refusal::Disconnected,
             Refusal::Left | Refusal::Removed if !self.was_seated => Refusal::SeatExpired,
@@ -201,7 +217,7 @@ fn ways_back(stored: &mut Contents) -> Vec<Way> {
     }
     if let Some(addr) = stored.resume_tickets.first().map(Ticket::server_addr) {
         let claim = stored.add_claim(Origin::ResumeTicket, vec![addr]);
-        ways.extend(ways_with_resume_tickets(&claim, stored));
+        ways.extend(ways_with_resume_tickets(&claim, None, stored));
     }
     ways
 }
@@ -224,8 +240,8 @@ fn ways_with_ticket(ticket: Ticket, stored: &mut Contents) -> Vec<Way> {
         None => stored.add_claim(origin, addrs),
     };
     if !claim.is_confirmed() {
-        // Format 1 does not say which ticket it came from. One that is spent is most likely that one.
-        let fallbacks = ways_with_resume_tickets(&claim, stored);
+        // Format 1 does not say which ticket it came from. Only the host can tell.
+        let fallbacks = ways_with_resume_tickets(&claim, Some(&ticket), stored);
         ways.push(Way {
             entry: Entry::Ticket(ticket),
             claim,
@@ -235,15 +251,25 @@ fn ways_with_ticket(ticket: Ticket, stored: &mut Contents) -> Vec<Way> {
     ways
 }
 
-fn ways_with_resume_tickets(claim: &Claim, stored: &Contents) -> Vec<Way> {
+fn ways_with_resume_tickets(
+    claim: &Claim,
+    asked_with: Option<&Ticket>,
+    stored: &Contents,
+) -> Vec<Way> {
     let tickets = stored
         .resume_tickets
         .iter()
         .filter(|ticket| claim.addrs.contains(&ticket.server_addr()));
     tickets
         .map(|ticket| Way {
-            entry: Entry::ResumeTicket(ticket.clone()),
-            claim: claim.clone(),
+            entry: Entry::ResumeTicket {
+                ticket: ticket.clone(),
+                asked_with: asked_with.cloned(),
+            },
+            claim: Claim {
+                replaces_resume_tickets: true,
+                ..claim.clone()
+            },
         })
         .collect()
 }

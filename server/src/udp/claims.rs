@@ -74,6 +74,11 @@ fn padded(encoded: &[u8]) -> [u8; NETCODE_USER_DATA_BYTES] {
     user_data
 }
 
+/// Whether a ticket's user data names this key.
+pub(super) fn is_for(user_data: &[u8], key: &str) -> bool {
+    wire::decode(user_data).is_ok_and(|claims: Claims| claims.key == key)
+}
+
 pub(super) fn read(user_data: &[u8], client_id: u64) -> Result<Applicant, Refusal> {
     let unreadable = |problem: &str| Refusal::TicketUnreadable {
         problem: problem.into(),

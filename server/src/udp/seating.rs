@@ -4,10 +4,12 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use muster_shared::protocol::wire;
-use muster_shared::udp::noise::{Credentials, Fingerprint};
+use muster_shared::udp::noise::{Credentials, Fingerprint, ResumeCredentials};
+use muster_shared::udp::{datagram, ticket};
 use muster_shared::{Key, Malformed, Refusal};
 
 use super::Host;
+use super::claims;
 use super::passes::Pass;
 use super::saving::Waiting;
 use super::secrets::Holder;
@@ -55,6 +57,11 @@ impl Host {
             Ok(credentials) => credentials,
             Err(malformed) => return self.replicator.refuse(peer, malformed.into()),
         };
+        if matches!(proof, Proof::Pass(_))
+            && let Err(reason) = self.check_ticket_behind_pass(&join.key, &greeting.credentials)
+        {
+            return self.replicator.dismiss(peer, reason);
+        }
         // Somebody whose seat is gone is not asking for one, so the game is not told.
         if let Err(reason) = self.check_claim_to_seat(&candidate, &credentials) {
             return self.replicator.dismiss(peer, reason);
@@ -82,6 +89,25 @@ impl Host {
             });
             let saved_by = seat.saved_by;
             self.wait_for_save(saved_by, candidate.save_time_left, Waiting::Welcome(peer));
+        }
+    }
+
+    /// A client whose ticket is spent or expired tries its file of format 1, which may be another
+    /// player's. It is then told what is wrong with the ticket.
+    fn check_ticket_behind_pass(&self, key: &str, credentials: &[u8]) -> Result<(), Refusal> {
+        let ResumeCredentials { asked_with, .. } = wire::decode(credentials)?;
+        let Some(token) = asked_with.map(ticket::into_token) else {
+            return Ok(());
+        };
+        let is_spent = self
+            .saved
+            .spent
+            .contains(&datagram::tag(&token.private_data));
+        match self.outlet.shards.read_ticket(token) {
+            Some(user_data) if claims::is_for(user_data.as_slice(), key) => Ok(()),
+            Some(_) if is_spent => Err(Refusal::TicketSpent),
+            Some(_) => Err(Refusal::TicketExpired),
+            None => Err(Refusal::TicketInvalid),
         }
     }
 

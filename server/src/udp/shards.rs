@@ -13,7 +13,8 @@ use std::time::Duration;
 use muster_shared::udp::datagram::{self, ConnectionId};
 use muster_shared::udp::ticket::PROTOCOL_ID;
 use renetcode::{
-    NETCODE_USER_DATA_BYTES, NetcodeServer, ServerAuthentication, ServerConfig, ServerResult,
+    ClientAuthentication, ConnectToken, NETCODE_USER_DATA_BYTES, NetcodeClient, NetcodeServer,
+    ServerAuthentication, ServerConfig, ServerResult,
 };
 
 use crate::Issuer;
@@ -175,6 +176,31 @@ impl Shards {
         }
     }
 
+    /// The user data of a ticket for this host, even a spent or expired one. netcode gives it only at
+    /// the end of a handshake, so one is played out in memory. Nothing is sent under the ticket's keys.
+    pub fn read_ticket(
+        &self,
+        mut connect_token: ConnectToken,
+    ) -> Option<Box<[u8; NETCODE_USER_DATA_BYTES]>> {
+        connect_token.timeout_seconds = -1;
+        let authentication = ClientAuthentication::Secure { connect_token };
+        let mut client = NetcodeClient::new(Duration::ZERO, authentication).ok()?;
+        let mut server = self.new_server(1);
+        let addr = made_up_addr(ConnectionId(0));
+
+        let (request, _) = client.update(Duration::ZERO)?;
+        let ServerResult::PacketToSend { payload, .. } = server.process_packet(addr, request)
+        else {
+            return None;
+        };
+        client.process_packet(payload);
+        let (response, _) = client.update(Duration::ZERO)?;
+        match server.process_packet(addr, response) {
+            ServerResult::ClientConnected { user_data, .. } => Some(user_data),
+            _ => None,
+        }
+    }
+
     pub fn drop_unused(&mut self) {
         while self.shards.len() > 1 && self.shards.pop_if(|shard| shard.lanes.is_empty()).is_some()
         {
@@ -186,20 +212,23 @@ impl Shards {
         if let Some(index) = self.shards.iter().position(fits) {
             return index;
         }
-        let netcode = NetcodeServer::new(ServerConfig {
+        self.shards.push(Shard {
+            netcode: self.new_server(SLOTS),
+            lanes: Vec::new(),
+        });
+        self.shards.len() - 1
+    }
+
+    fn new_server(&self, slots: usize) -> NetcodeServer {
+        NetcodeServer::new(ServerConfig {
             current_time: Duration::ZERO,
-            max_clients: SLOTS,
+            max_clients: slots,
             protocol_id: PROTOCOL_ID,
             public_addresses: self.issuer.server_addrs().to_vec(),
             authentication: ServerAuthentication::Secure {
                 private_key: self.issuer.key().0,
             },
-        });
-        self.shards.push(Shard {
-            netcode,
-            lanes: Vec::new(),
-        });
-        self.shards.len() - 1
+        })
     }
 }
 

@@ -15,7 +15,7 @@ use snow::{Builder, HandshakeState};
 use super::datagram::{GUEST, OWN_DATAGRAM_BYTES, RETURN};
 use super::ticket::PROTOCOL_ID;
 use crate::protocol::wire::{self, Malformed, Reader, put_sized};
-use crate::{Key, Refusal};
+use crate::{Key, Refusal, Ticket};
 
 /// A request is padded to this, which is more than any answer: the host is no amplifier.
 const REQUEST_BYTES: usize = OWN_DATAGRAM_BYTES;
@@ -84,6 +84,16 @@ pub struct Credentials<'a> {
     pub was_seated: bool,
     /// A guest's password, or empty.
     pub password: &'a str,
+}
+
+/// What a client sends in place of [`Credentials`] when it shows a resume ticket of format 1.
+#[derive(Serialize, Deserialize)]
+pub struct ResumeCredentials<'a> {
+    /// As in any greeting.
+    #[serde(borrow)]
+    pub credentials: Credentials<'a>,
+    /// The ticket that the client was started with. The seat must be that player's.
+    pub asked_with: Option<Ticket>,
 }
 
 /// The client's half of a handshake.

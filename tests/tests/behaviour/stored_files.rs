@@ -2,9 +2,12 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
-use muster_client::Connection;
-use muster_server::{Audience, Host, HostError, Refusal, Round, StateDir};
+use muster_client::{Connection, State};
+use muster_server::{Audience, Host, HostError, Refusal, Round, StateDir, Ticket};
+use muster_shared::protocol::wire;
+use muster_shared::udp::ticket::{PROTOCOL_ID, from_token};
 use muster_tests::{Harness, MemoryStorage, Net};
 
 use crate::*;
@@ -29,7 +32,7 @@ fn format_1_of_the_state_and_of_the_resume_file_still_take_a_seat_back() {
     let private_key = include_str!("../../fixtures/v1/private.key")
         .parse()
         .unwrap();
-    let on = || std::sync::Arc::new(net.node());
+    let on = || Arc::new(net.node());
     let mut host = Host::builder(settings(defaults))
         .network(on())
         .private_key(private_key)
@@ -109,8 +112,123 @@ fn format_1_of_the_state_and_of_the_resume_file_still_take_a_seat_back() {
     assert_eq!(clients[0].mirror().me().unwrap().score, 12);
     assert_eq!(
         clients[1].mirror().state(),
-        &muster_client::State::Closed(Refusal::SeatExpired)
+        &State::Closed(Refusal::SeatExpired)
     );
+}
+
+/// A host on the state of format 1, and Ada's resume file from then.
+struct Upgraded {
+    net: Net,
+    host: Host,
+    resume: MemoryStorage,
+    ada: Key,
+}
+
+impl Upgraded {
+    /// The bytes of `private.key`.
+    const KEY: [u8; 32] = [
+        202, 78, 71, 85, 0, 102, 57, 161, 135, 139, 232, 136, 245, 92, 230, 50, 106, 53, 70, 5,
+        252, 134, 189, 103, 125, 207, 204, 200, 242, 1, 0, 7,
+    ];
+
+    fn new() -> Self {
+        let net = Net::simulated(1);
+        let (disk, resume) = (MemoryStorage::default(), MemoryStorage::default());
+        disk.set_bytes(Some(include_bytes!("../../fixtures/v1/seats.state").into()));
+        resume.set_bytes(Some(
+            include_bytes!("../../fixtures/v1/guest.resume").into(),
+        ));
+        let host = Host::builder(settings(defaults))
+            .network(Arc::new(net.node()))
+            .private_key(
+                include_str!("../../fixtures/v1/private.key")
+                    .parse()
+                    .unwrap(),
+            )
+            .storage(disk)
+            .bind()
+            .unwrap();
+        let ada = key(keys(host.roster())[0]);
+        Self {
+            net,
+            host,
+            resume,
+            ada,
+        }
+    }
+
+    /// Minted by hand, since no issuer names a guest's key.
+    fn expired_ticket(&self, player: &str) -> Ticket {
+        let claims = wire::encode(&(1u64, player));
+        let mut user_data = [0; 256];
+        user_data[..claims.len()].copy_from_slice(&claims);
+        let token = renetcode::ConnectToken::generate(
+            seconds(1000),
+            PROTOCOL_ID,
+            60,
+            1,
+            10,
+            vec![self.host.local_addr()],
+            Some(&user_data),
+            &Self::KEY,
+        );
+        from_token(token.unwrap()).unwrap()
+    }
+
+    /// Runs a client for a second, and says whom it played as.
+    fn play(&mut self, ticket: Ticket, resume: MemoryStorage) -> Result<Key, Refusal> {
+        let mut client = Connection::builder()
+            .network(Arc::new(self.net.node()))
+            .ticket(ticket)
+            .resume_store(resume)
+            .connect()
+            .unwrap();
+        for _ in 0..60 {
+            self.host.update(seconds(1) / 60);
+            client.update(seconds(1) / 60);
+        }
+        match client.mirror().state() {
+            State::Closed(reason) => Err(reason.clone()),
+            _ => Ok(client.mirror().me().unwrap().key.clone()),
+        }
+    }
+
+    fn play_with_adas_file(&mut self, ticket: Ticket) -> Result<Key, Refusal> {
+        self.play(ticket, self.resume.clone())
+    }
+
+    fn assert_that_ada_gets_her_seat(mut self) {
+        let own = self.expired_ticket(&self.ada);
+        assert_eq!(self.play_with_adas_file(own), Ok(self.ada));
+    }
+}
+
+#[test]
+fn a_resume_file_of_format_1_stands_in_only_for_its_own_players_ticket() {
+    let mut game = Upgraded::new();
+    let spent = game.host.ticket("bob").unwrap();
+    game.play(spent.clone(), MemoryStorage::default()).unwrap();
+    assert_eq!(game.play_with_adas_file(spent), Err(Refusal::TicketSpent));
+    let expired = game.expired_ticket("bob");
+    assert_eq!(
+        game.play_with_adas_file(expired),
+        Err(Refusal::TicketExpired)
+    );
+    let foreign = harness(defaults).host().ticket("bob").unwrap();
+    let foreign = foreign.via(game.host.local_addr());
+    assert_eq!(
+        game.play_with_adas_file(foreign),
+        Err(Refusal::TicketInvalid)
+    );
+    game.assert_that_ada_gets_her_seat();
+}
+
+#[test]
+fn a_good_ticket_leaves_another_players_resume_tickets_in_the_file() {
+    let mut game = Upgraded::new();
+    let ticket = game.host.ticket("bob").unwrap();
+    assert_eq!(game.play_with_adas_file(ticket), Ok(key("bob")));
+    game.assert_that_ada_gets_her_seat();
 }
 
 #[test]
