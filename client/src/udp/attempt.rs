@@ -10,8 +10,8 @@ use muster_shared::{Malformed, Refusal};
 use renet::ConnectionConfig;
 
 use super::dial::{Dial, News};
-use super::handshake::Handshake;
-use super::routes::{Aim, Routes};
+use super::handshake::{Handshake, Reply};
+use super::routes::{Aim, Routes, Standing};
 use super::ways::{Entry, Failure, Way};
 use crate::follower::{Follower, may_return};
 
@@ -21,6 +21,15 @@ const READS_PER_TICK: usize = 4096;
 const ECHOES_PER_TICK: usize = 8;
 /// How long a `Leave` waits for the game's reliable messages before it.
 const LEAVE_DELAY: Duration = Duration::from_secs(2);
+/// How long the other routes have to answer once one has refused. A host may wait two seconds for its
+/// disk before it does.
+const NOTICE_GRACE: Duration = Duration::from_secs(3);
+
+/// What notices have said, while the host has not been heard.
+struct Doubt {
+    failure: Failure,
+    believed_at: Duration,
+}
 
 enum Stage {
     Handshake(Handshake),
@@ -31,6 +40,7 @@ enum Stage {
 pub(super) struct Attempt {
     routes: Routes,
     stage: Stage,
+    doubt: Option<Doubt>,
     /// What goes into the greeting.
     credentials: Vec<u8>,
     echoes: Vec<u64>,
@@ -64,6 +74,7 @@ impl Attempt {
         Self {
             routes: Routes::new(&way.claim.addrs),
             stage,
+            doubt: None,
             credentials,
             echoes: Vec::new(),
             bundle: Bundle::default(),
@@ -73,6 +84,7 @@ impl Attempt {
     }
 
     pub fn receive(&mut self, end: &mut Endpoint, network: &dyn Network) -> Result<(), Failure> {
+        let now = end.follower.now();
         let mut buffer = [0; DATAGRAM_BYTES];
         // Acted on only after everything has been read, since a notice is not authenticated and counts
         // only while nothing better is arriving.
@@ -85,9 +97,14 @@ impl Attempt {
             let news = match &mut self.stage {
                 Stage::Dial(dial) => dial.receive(datagram),
                 Stage::Handshake(handshake) => {
-                    if let Some(token) = handshake.receive(datagram)? {
-                        self.stage = Stage::Dial(Box::new(Dial::new(token, network)));
-                        self.note_answer();
+                    match handshake.receive(datagram) {
+                        Some(Reply::Answer(answer)) => {
+                            let token = answer.map_err(Failure::Refused)?;
+                            self.stage = Stage::Dial(Box::new(Dial::new(*token, network)));
+                            self.note_answer();
+                        }
+                        Some(Reply::Notice(failure)) => self.weigh_notice(failure, now)?,
+                        None => {}
                     }
                     None
                 }
@@ -109,17 +126,57 @@ impl Attempt {
                     }
                 }
                 Some(News::HungUp) => end.follower.note_farewell(Refusal::Disconnected),
-                Some(News::Stranger) => is_stranger = true,
-                Some(News::BadTicket(reason)) => return Err(Failure::BadTicket(reason)),
+                Some(News::Stranger) => {
+                    is_stranger |= match self.routes.standing() {
+                        Standing::Working => true,
+                        // It may be all that is left, for a client that has changed networks.
+                        Standing::Spare => end.follower.has_timed_out(),
+                        Standing::Untried | Standing::Foreign => false,
+                    }
+                }
+                Some(News::OtherServer) => self.routes.note_refusal(),
+                Some(News::BadTicket(reason)) => {
+                    self.weigh_notice(Failure::BadTicket(reason), now)?
+                }
             }
         }
         if is_stranger && end.follower.is_quiet() {
             end.follower.note_farewell(Refusal::Disconnected);
         }
+        let is_believed =
+            |doubt: &mut Doubt| now >= doubt.believed_at || self.routes.have_all_refused();
+        match self.doubt.take_if(is_believed) {
+            Some(doubt) => Err(doubt.failure),
+            None => Ok(()),
+        }
+    }
+
+    /// Another server may have one of the host's addresses, such as a private one on the client's own
+    /// network. So a notice speaks only for its route.
+    fn weigh_notice(&mut self, failure: Failure, now: Duration) -> Result<(), Failure> {
+        match self.routes.standing() {
+            Standing::Working => return Err(failure),
+            Standing::Spare | Standing::Foreign => {}
+            Standing::Untried => match &mut self.doubt {
+                None => {
+                    self.doubt = Some(Doubt {
+                        failure,
+                        believed_at: now + NOTICE_GRACE,
+                    });
+                }
+                // That is what every other server says, so any other reason is the better one.
+                Some(doubt) if doubt.failure == Failure::BadTicket(Refusal::TicketInvalid) => {
+                    doubt.failure = failure;
+                }
+                Some(_) => {}
+            },
+        }
+        self.routes.note_refusal();
         Ok(())
     }
 
     fn note_answer(&mut self) {
+        self.doubt = None;
         self.routes.note_working();
         self.is_answered = true;
     }

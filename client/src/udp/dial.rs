@@ -30,6 +30,8 @@ pub(super) enum News<'a> {
     Stranger,
     /// A notice says that the ticket is no good.
     BadTicket(Refusal),
+    /// A notice refuses what the host has accepted already, so it is another server's.
+    OtherServer,
 }
 
 /// netcode's clock is never moved, which leaves pacing, keep-alives and timeouts to Muster.
@@ -106,9 +108,14 @@ impl Dial {
             Datagram::Notice(Notice::Stranger, tag) => {
                 self.recent_tags.contains(&tag).then_some(News::Stranger)
             }
-            Datagram::Notice(notice, tag)
-                if !self.is_connected() && tag == datagram::tag(&self.request) =>
-            {
+            // Late answers to the handshake that this ticket came from.
+            Datagram::Notice(Notice::UnknownSecret | Notice::NoGuests, _) => {
+                Some(News::OtherServer)
+            }
+            Datagram::Notice(notice, tag) if tag == datagram::tag(&self.request) => {
+                if self.is_connected() {
+                    return Some(News::OtherServer);
+                }
                 refusal_of_ticket(notice).map(News::BadTicket)
             }
             _ => None,

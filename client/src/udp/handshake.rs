@@ -12,6 +12,14 @@ use super::backoff::Backoff;
 use super::routes::{Aim, Routes};
 use super::ways::Failure;
 
+/// What a datagram says about the handshake.
+pub(super) enum Reply {
+    /// The host's own answer.
+    Answer(Result<Box<ConnectToken>, Refusal>),
+    /// A notice, which any server at that address could have sent.
+    Notice(Failure),
+}
+
 pub(super) struct Handshake {
     noise: Initiator,
     backoff: Backoff,
@@ -31,22 +39,19 @@ impl Handshake {
         }
     }
 
-    /// Gives the ticket if this datagram has it.
-    pub fn receive(&mut self, datagram: &[u8]) -> Result<Option<ConnectToken>, Failure> {
-        match datagram::classify(datagram) {
-            Some(Datagram::Guest | Datagram::Return) => self
-                .noise
-                .finish(datagram)
-                .transpose()
-                .map_err(Failure::Refused),
-            Some(Datagram::Notice(notice, tag)) if tag == datagram::tag(self.noise.request()) => {
+    pub fn receive(&mut self, datagram: &[u8]) -> Option<Reply> {
+        match datagram::classify(datagram)? {
+            Datagram::Guest | Datagram::Return => {
+                Some(Reply::Answer(self.noise.finish(datagram)?.map(Box::new)))
+            }
+            Datagram::Notice(notice, tag) if tag == datagram::tag(self.noise.request()) => {
                 match notice {
-                    Notice::NoGuests => Err(Failure::Refused(Refusal::NoGuests)),
-                    Notice::UnknownSecret => Err(Failure::UnknownSecret),
-                    _ => Ok(None),
+                    Notice::NoGuests => Some(Reply::Notice(Failure::Refused(Refusal::NoGuests))),
+                    Notice::UnknownSecret => Some(Reply::Notice(Failure::UnknownSecret)),
+                    _ => None,
                 }
             }
-            _ => Ok(None),
+            _ => None,
         }
     }
 }

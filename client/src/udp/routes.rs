@@ -13,6 +13,8 @@ const REOPEN_INTERVAL: Duration = Duration::from_millis(250);
 struct Route {
     host: SocketAddr,
     port: Option<Port>,
+    /// A notice on it has turned this attempt away. Another server may have that address.
+    has_refused: bool,
 }
 
 pub(super) struct Routes {
@@ -32,11 +34,28 @@ pub(super) enum Aim {
     All,
 }
 
+/// How far a notice on a route can be believed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    /// The host has not been heard on any.
+    Untried,
+    /// The host was last heard on this one.
+    Working,
+    /// The host was last heard on another.
+    Spare,
+    /// This one refused what the host accepted on another.
+    Foreign,
+}
+
 impl Routes {
     pub fn new(hosts: &[SocketAddr]) -> Self {
         let routes = hosts
             .iter()
-            .map(|&host| Route { host, port: None })
+            .map(|&host| Route {
+                host,
+                port: None,
+                has_refused: false,
+            })
             .collect();
         Self {
             routes,
@@ -74,6 +93,29 @@ impl Routes {
     /// The datagram that was last read is the host's own.
     pub fn note_working(&mut self) {
         self.working = Some(self.reading);
+        self.routes[self.reading].has_refused = false;
+    }
+
+    /// The datagram that was last read is a notice that turns this attempt away.
+    pub fn note_refusal(&mut self) {
+        self.routes[self.reading].has_refused = true;
+    }
+
+    /// What is known of the route that the last datagram was read from.
+    pub fn standing(&self) -> Standing {
+        match self.working {
+            None => Standing::Untried,
+            Some(working) if working == self.reading => Standing::Working,
+            Some(_) if self.routes[self.reading].has_refused => Standing::Foreign,
+            Some(_) => Standing::Spare,
+        }
+    }
+
+    /// Whether no route is left on which the host could answer.
+    pub fn have_all_refused(&self) -> bool {
+        self.routes
+            .iter()
+            .all(|route| route.has_refused || route.port.is_none())
     }
 
     pub fn send(&mut self, datagram: &[u8], aim: Aim) {

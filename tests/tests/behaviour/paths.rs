@@ -2,7 +2,10 @@
 
 use std::io::ErrorKind;
 use std::net::{Ipv6Addr, UdpSocket};
+use std::sync::Arc;
 
+use muster_client::State;
+use muster_server::{Host, Refusal};
 use muster_tests::{Faults, RawClient};
 
 use crate::*;
@@ -242,4 +245,81 @@ fn a_dead_address_in_a_ticket_costs_no_time() {
     });
     let ada = game.connect("ada");
     assert!(game.run_until(|game| game.is_current(ada)) < Duration::from_millis(100));
+}
+
+/// A host whose tickets name a second address, at which another server runs.
+struct Neighbours {
+    game: Harness,
+    other: Host,
+}
+
+impl Neighbours {
+    fn new() -> Self {
+        let net = Net::simulated(1);
+        let other = Host::builder(settings(|settings| settings.net.bind.set_port(0)))
+            .network(Arc::new(net.node()))
+            .bind()
+            .unwrap();
+        let at_both = settings(|settings| {
+            settings.net.public_aliases = vec![other.local_addr().to_string(), "127.0.0.1".into()];
+        });
+        let game = Harness::new(net, at_both, None, None);
+        Self { game, other }
+    }
+
+    fn run_for(&mut self, time: Duration) {
+        let until = self.game.net().now() + time;
+        while self.game.net().now() < until {
+            self.other.update(self.game.tick_length());
+            self.game.step();
+        }
+    }
+
+    /// The other server answers a second before the host does.
+    fn race(&mut self) {
+        self.game.stall_host(seconds(1));
+        self.run_for(seconds(2));
+    }
+}
+
+#[test]
+fn another_server_at_one_of_a_tickets_addresses_ends_no_join_return_or_connection() {
+    let mut both = Neighbours::new();
+    let ada = both.game.connect("ada");
+    both.race();
+    assert!(both.game.is_current(ada));
+    both.game.restart(ada);
+    both.race();
+    assert!(both.game.is_current(ada));
+
+    both.game.host_events();
+    both.game.stall_host(seconds(30));
+    both.run_for(seconds(32));
+    assert!(both.game.is_current(ada));
+    assert_eq!(both.game.host_events(), []);
+}
+
+#[test]
+fn a_ticket_is_refused_once_every_address_has_refused_it_or_stayed_silent() {
+    let mut both = Neighbours::new();
+    let ticket = both.game.host().ticket("ada").unwrap();
+    both.game
+        .connect_with(|client| client.ticket(ticket.clone()));
+    both.race();
+    let second = both
+        .game
+        .connect_with(|client| client.ticket(ticket.clone()));
+    both.race();
+    assert_eq!(
+        both.game[second].mirror().state(),
+        &State::Closed(Refusal::TicketSpent)
+    );
+
+    // The other server is updated no more.
+    let third = both.game.connect_with(|client| client.ticket(ticket));
+    both.game.run_for(seconds(4));
+    assert_eq!(
+        both.game[third].mirror().state(),
+        &State::Closed(Refusal::TicketSpent)
+    );
 }
