@@ -1,10 +1,11 @@
 //! Tickets for players who come back with their seat's secret.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use muster_shared::HashMap;
-use muster_shared::udp::datagram::Notice;
+use muster_shared::udp::datagram::{self, Notice, Tag};
 use muster_shared::udp::noise::{self, Fingerprint, Responder};
 
 use super::Host;
@@ -15,23 +16,53 @@ use crate::rate::RateLimit;
 /// An answer costs two curve multiplications. At 60 ticks a second a thousand players are still back
 /// within a second.
 const PER_TICK: usize = 24;
-const PER_SECOND_AND_SECRET: u32 = 8;
+/// Requests that have been answered before get only the start of a tick's share.
+const REPEATS_PER_TICK: usize = PER_TICK / 2;
+const NEW_PER_SECOND_AND_SECRET: u32 = 8;
+const PER_SECOND_AND_REQUEST: u32 = 4;
+/// Past this the oldest is forgotten, and counts as new again.
+const REQUESTS_PER_SECRET: usize = 32;
 
 /// Returns do not share the guests' limits, which strangers can use up.
 #[derive(Default)]
-pub(super) struct ReturnLimits(HashMap<Fingerprint, RateLimit>);
+pub(super) struct ReturnLimits(HashMap<Fingerprint, SecretLimits>);
+
+/// Anybody who has seen a request can repeat it, so a repeat is charged to that request alone.
+struct SecretLimits {
+    new_requests: RateLimit,
+    /// Oldest first.
+    answered: VecDeque<(Tag, RateLimit)>,
+}
 
 impl ReturnLimits {
-    fn allow(&mut self, name: Fingerprint, now: Duration) -> bool {
-        let limit = self
-            .0
-            .entry(name)
-            .or_insert_with(|| RateLimit::per_second(PER_SECOND_AND_SECRET));
-        limit.allow(now)
+    fn allow(&mut self, name: Fingerprint, tag: Tag, may_repeat: bool, now: Duration) -> bool {
+        let limits = self.0.entry(name).or_insert_with(|| SecretLimits {
+            new_requests: RateLimit::per_second(NEW_PER_SECOND_AND_SECRET),
+            answered: VecDeque::new(),
+        });
+        if let Some((_, repeats)) = limits.answered.iter_mut().find(|(known, _)| *known == tag) {
+            return may_repeat && repeats.allow(now);
+        }
+        if !limits.new_requests.allow(now) {
+            return false;
+        }
+        if limits.answered.len() == REQUESTS_PER_SECRET {
+            limits.answered.pop_front();
+        }
+        limits
+            .answered
+            .push_back((tag, RateLimit::per_second(PER_SECOND_AND_REQUEST)));
+        true
     }
 
     pub fn forget_idle(&mut self, now: Duration) {
-        self.0.retain(|_, limit| !limit.is_idle(now));
+        self.0.retain(|_, limits| {
+            !limits.new_requests.is_idle(now)
+                || limits
+                    .answered
+                    .iter()
+                    .any(|(_, repeats)| !repeats.is_idle(now))
+        });
     }
 }
 
@@ -51,7 +82,13 @@ impl Host {
             return;
         };
         // Charged only now that it has authenticated, or anybody could use up a seat's allowance.
-        if !self.returns.allow(name, self.replicator.now()) {
+        let may_repeat = self.this_tick.returns < REPEATS_PER_TICK;
+        if !self.returns.allow(
+            name,
+            datagram::tag(request),
+            may_repeat,
+            self.replicator.now(),
+        ) {
             return;
         }
         self.this_tick.returns += 1;

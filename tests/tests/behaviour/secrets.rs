@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use muster_client::ResumeStore;
 use muster_server::Refusal;
-use muster_tests::MemoryStorage;
+use muster_tests::{MemoryStorage, RawClient};
 
 use crate::*;
 
@@ -36,6 +36,32 @@ fn any_number_of_cut_off_returns_leaves_the_way_back() {
     game.run_for(seconds(1));
     game.restart(ada);
     assert_eq!(game.outcome(ada), Ok(()));
+}
+
+#[test]
+fn replayed_returns_keep_nobody_out() {
+    let mut game = harness(defaults);
+    let ada = game.join("ada");
+    let mut copies = Vec::new();
+    for _ in 0..5 {
+        game.restart(ada);
+        game.node(ada).tap();
+        game.settle();
+        copies.push(game.node(ada).tap().remove(0));
+    }
+    let mut eavesdropper = RawClient::new(&mut game, "unused");
+    let mut replay_for = |game: &mut Harness, ticks| {
+        for _ in 0..ticks {
+            for copy in &copies {
+                eavesdropper.send_datagram(copy);
+            }
+            game.step();
+        }
+    };
+    replay_for(&mut game, 300);
+    game.restart(ada);
+    replay_for(&mut game, 10);
+    assert!(game.is_current(ada));
 }
 
 #[test]
