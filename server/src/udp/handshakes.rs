@@ -96,10 +96,13 @@ impl Host {
 
     fn challenge(&mut self, id: ConnectionId, request: &mut [u8]) -> Result<Challenged, Notice> {
         let tag = datagram::tag(request);
-        if !self.issued.contains(&tag) {
-            self.check_backend_ticket(tag, request)?;
+        match self.issued.client_id(&tag) {
+            // A client that could pick its lane could make each handshake cost a shard.
+            Some(client_id) if !id.suits(client_id) => return Err(Notice::Invalid),
+            Some(_) => {}
+            None => self.check_backend_ticket(tag, request)?,
         }
-        if self.clients.len() >= limits::CONNECTIONS {
+        if self.clients.len() >= limits::CONNECTIONS || !self.outlet.shards.has_room_for(id) {
             return Err(Notice::Crowded);
         }
         self.outlet.shards.challenge(id, request).ok_or_else(|| {
@@ -186,6 +189,10 @@ impl Host {
             return self.turn_away(from, &tag, Notice::Spent);
         };
         let half_open = self.half_open.swap_remove(&id).expect("it was just found");
+        // Only now is the client id of a backend's ticket known.
+        if id.is_marked() && !id.suits(accepted.client_id) {
+            return self.drop_accepted(accepted.sealer);
+        }
         // netcode takes the echo of any challenge of its own, and the user data is that challenge's.
         // Only this ticket's own shows that its address has heard the host.
         let applicant = match half_open.applicant {

@@ -72,6 +72,7 @@ impl Host {
             let token = self.issuer.mint_for_handshake()?;
             self.issued.insert(
                 datagram::tag(&token.private_data),
+                token.client_id,
                 applicant,
                 self.replicator.now(),
             );

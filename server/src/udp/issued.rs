@@ -17,24 +17,26 @@ const TICKETS: usize = 8192;
 
 #[derive(Default)]
 pub(super) struct IssuedTickets {
-    unused: HashMap<Tag, Applicant>,
+    /// With each ticket's netcode client id.
+    unused: HashMap<Tag, (u64, Applicant)>,
     /// With when each was issued, oldest first.
     in_order: VecDeque<(Duration, Tag)>,
 }
 
 impl IssuedTickets {
-    pub fn insert(&mut self, tag: Tag, applicant: Applicant, now: Duration) {
-        self.unused.insert(tag, applicant);
+    pub fn insert(&mut self, tag: Tag, client_id: u64, applicant: Applicant, now: Duration) {
+        self.unused.insert(tag, (client_id, applicant));
         self.in_order.push_back((now, tag));
         self.forget_old(now);
     }
 
-    pub fn contains(&self, tag: &Tag) -> bool {
-        self.unused.contains_key(tag)
+    /// `None` if the ticket is not on the list.
+    pub fn client_id(&self, tag: &Tag) -> Option<u64> {
+        self.unused.get(tag).map(|(client_id, _)| *client_id)
     }
 
     pub fn take(&mut self, tag: &Tag) -> Option<Applicant> {
-        self.unused.remove(tag)
+        self.unused.remove(tag).map(|(_, applicant)| applicant)
     }
 
     pub fn forget_old(&mut self, now: Duration) {

@@ -10,6 +10,7 @@
 use std::net::{Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use muster_shared::limits;
 use muster_shared::udp::datagram::{self, ConnectionId};
 use muster_shared::udp::ticket::PROTOCOL_ID;
 use renetcode::{
@@ -20,6 +21,9 @@ use renetcode::{
 use crate::Issuer;
 
 const SLOTS: usize = 64;
+/// Enough for every connection and handshake, and some for those that share a lane. Each of those
+/// needs a shard of its own, and the lane of a backend's ticket cannot be checked until it is accepted.
+const SHARDS: usize = (limits::CONNECTIONS + limits::HALF_OPEN_JOINS) / SLOTS + 32;
 
 struct Shard {
     netcode: NetcodeServer,
@@ -78,7 +82,11 @@ impl Shards {
         }
     }
 
-    /// `None` if the ticket is not for this host.
+    pub fn has_room_for(&self, id: ConnectionId) -> bool {
+        self.shards.len() < SHARDS || self.shards.iter().any(|shard| shard.fits(id))
+    }
+
+    /// `None` if the ticket is not for this host. Ask [`Self::has_room_for`] first.
     pub fn challenge(&mut self, id: ConnectionId, request: &mut [u8]) -> Option<Challenged> {
         let index = self.with_room_for(id);
         let shard = &mut self.shards[index];
@@ -208,8 +216,7 @@ impl Shards {
     }
 
     fn with_room_for(&mut self, id: ConnectionId) -> usize {
-        let fits = |shard: &Shard| shard.lanes.len() < SLOTS && !shard.lanes.contains(&id.lane());
-        if let Some(index) = self.shards.iter().position(fits) {
+        if let Some(index) = self.shards.iter().position(|shard| shard.fits(id)) {
             return index;
         }
         self.shards.push(Shard {
@@ -233,6 +240,10 @@ impl Shards {
 }
 
 impl Shard {
+    fn fits(&self, id: ConnectionId) -> bool {
+        self.lanes.len() < SLOTS && !self.lanes.contains(&id.lane())
+    }
+
     fn free(&mut self, id: ConnectionId) {
         self.lanes.retain(|lane| *lane != id.lane());
     }

@@ -150,10 +150,20 @@ impl ConnectionId {
         self.0 as u16
     }
 
+    /// Whether a sound client could have chosen it for a ticket with this netcode client id.
+    pub fn suits(self, client_id: u64) -> bool {
+        self.lane() == Self::new(0, client_id).lane()
+    }
+
+    /// Whether it came in a datagram. One of protocol 1 is made up by the host.
+    pub fn is_marked(self) -> bool {
+        self.0 & Self::MARK != 0
+    }
+
     /// The id that a datagram starts with, if it does.
     pub fn read(datagram: &[u8]) -> Option<Self> {
-        let id = u64::from_be_bytes(*datagram.first_chunk()?);
-        (id & Self::MARK != 0).then_some(Self(id))
+        let id = Self(u64::from_be_bytes(*datagram.first_chunk()?));
+        id.is_marked().then_some(id)
     }
 
     /// Replaces `out` with this id and then `datagram`.

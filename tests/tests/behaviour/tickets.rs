@@ -5,7 +5,7 @@ use muster_client::Connection;
 use muster_server::{Issuer, Join, PrivateKey, Refusal, Ticket, TicketError};
 use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{self, Control, Upstream, WireRefusal};
-use muster_shared::udp::datagram::{self, Datagram, Notice};
+use muster_shared::udp::datagram::{self, ConnectionId, Datagram, Notice};
 use muster_shared::udp::noise::{Initiator, Secret};
 use muster_shared::udp::payload::{self, Packet};
 use muster_shared::udp::ticket::{PROTOCOL_ID, from_token, into_token};
@@ -429,4 +429,40 @@ fn the_echo_of_another_tickets_challenge_proves_no_address() {
         .iter()
         .flat_map(|sent| payload::packets(sent));
     assert!(packets.all(|packet| matches!(packet, Ok(Packet::PathChallenge(_)))));
+}
+
+/// Shows a ticket under an id whose lane is 0, and says what came back.
+fn show_on_lane_0(game: &mut Harness, token: ConnectToken) -> (RawClient, Option<Datagram>) {
+    let mut client = raw_client(game, token);
+    client.id = client.id.map(|id| ConnectionId(id.0 & !0xffff));
+    client.send_handshake(seconds(0));
+    game.step();
+    let answer = datagram::classify(&client.receive()[0]);
+    (client, answer)
+}
+
+#[test]
+fn a_client_cannot_pick_its_lane() {
+    let mut game = harness(|settings| settings.net.guests = true);
+    let token = guests_token(&mut game);
+    let (_, answer) = show_on_lane_0(&mut game, token);
+    assert!(matches!(answer, Some(Datagram::Notice(Notice::Invalid, _))));
+
+    let token = backends_token(&mut game);
+    let (mut client, answer) = show_on_lane_0(&mut game, token);
+    assert_eq!(answer, Some(Datagram::Challenge));
+    client.send_handshake(seconds(0));
+    game.run_for(seconds(2));
+    assert_eq!(client.receive().len(), 0);
+}
+
+#[test]
+fn handshakes_on_one_lane_are_limited_and_keep_nobody_else_out() {
+    let mut game = harness(defaults);
+    let challenged = (0..200).filter(|_| {
+        let token = backends_token(&mut game);
+        show_on_lane_0(&mut game, token).1 == Some(Datagram::Challenge)
+    });
+    assert_eq!(challenged.count(), 128);
+    game.join("bob");
 }
