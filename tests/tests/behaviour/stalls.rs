@@ -79,6 +79,19 @@ fn an_announced_load_is_no_drop_and_an_unannounced_one_is() {
 }
 
 #[test]
+fn a_client_that_is_cut_off_during_its_pause_calls_for_as_long_as_its_seat_is_held() {
+    let mut game = harness(defaults);
+    let ada = game.join("ada");
+    game[ada].pause(seconds(60)).unwrap();
+    game.run_for(seconds(1));
+    game.node(ada).partition();
+    // The pause, the timeout and most of the window.
+    game.run_for(seconds(60 + 10 + 50));
+    game.node(ada).heal();
+    assert_eq!(game.outcome(ada), Ok(()));
+}
+
+#[test]
 fn the_host_caps_a_pause() {
     let mut game = harness(defaults);
     let ada = game.join("ada");
