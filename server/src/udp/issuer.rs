@@ -96,6 +96,9 @@ impl Issuer {
     }
 
     /// Names another of the server's addresses in its tickets. A client tries them all at once.
+    ///
+    /// Servers that share a key must share no address, not even a private one on different networks.
+    /// A ticket that names it would work at each of them, under the same keys.
     pub fn also_at(mut self, server: SocketAddr) -> Self {
         self.server_addrs.push(server);
         self
