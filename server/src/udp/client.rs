@@ -16,9 +16,11 @@ use crate::Replicator;
 use crate::rate::RateLimit;
 
 pub(super) struct Client {
-    id: ConnectionId,
+    pub id: ConnectionId,
     sealer: Sealer,
     path: Path,
+    /// Where its response came from. That has paid for netcode's goodbye, should no path be proved.
+    first_addr: SocketAddr,
     /// Only this ends the client's handshake, so it is kept in case it was lost.
     pub keep_alive: Vec<u8>,
     /// Until its greeting has been judged.
@@ -47,11 +49,18 @@ impl Outlet {
 }
 
 impl Client {
-    pub fn new(id: ConnectionId, sealer: Sealer, path: Path, keep_alive: Vec<u8>) -> Self {
+    pub fn new(
+        id: ConnectionId,
+        sealer: Sealer,
+        path: Path,
+        first_addr: SocketAddr,
+        keep_alive: Vec<u8>,
+    ) -> Self {
         Self {
             id,
             sealer,
             path,
+            first_addr,
             keep_alive,
             candidate: None,
             game: None,
@@ -221,9 +230,8 @@ impl Host {
             return;
         };
         self.peers.remove(&client.id);
-        if let Some(goodbye) = self.outlet.shards.disconnect(client.sealer)
-            && let Some(addr) = client.path.addr()
-        {
+        if let Some(goodbye) = self.outlet.shards.disconnect(client.sealer) {
+            let addr = client.path.addr().unwrap_or(client.first_addr);
             self.outlet.port.send(goodbye, addr);
         }
     }

@@ -193,6 +193,7 @@ impl Host {
         if id.is_marked() && !id.suits(accepted.client_id) {
             return self.drop_accepted(accepted.sealer);
         }
+        let is_issued = half_open.applicant.is_some();
         // netcode takes the echo of any challenge of its own, and the user data is that challenge's.
         // Only this ticket's own shows that its address has heard the host.
         let applicant = match half_open.applicant {
@@ -204,8 +205,12 @@ impl Host {
         };
         self.outlet.port.send(&accepted.keep_alive, from);
 
+        // A backend may reuse client ids, so its tickets cannot be told apart by them. Their path is
+        // challenged along with the keep-alive, and the echo comes with the greeting. A client of
+        // protocol 1 cannot echo, and is sent no more than its refusal.
+        let is_echo_proof = is_issued || (!id.is_marked() && applicant.is_ok());
         let mut path = Path::default();
-        if applicant.is_ok() && !half_open.has_moved && half_open.addr == from {
+        if is_echo_proof && !half_open.has_moved && half_open.addr == from {
             path = Path::proved(from);
         } else {
             let unanswered = response.len() - accepted.keep_alive.len();
@@ -217,7 +222,7 @@ impl Host {
                 &*self.network,
             );
         }
-        let mut client = Client::new(id, accepted.sealer, path, accepted.keep_alive);
+        let mut client = Client::new(id, accepted.sealer, path, from, accepted.keep_alive);
         client.game = self.channels.clone().map(GameChannels::server);
 
         let peer = PeerId(self.network.random());

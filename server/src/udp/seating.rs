@@ -52,6 +52,13 @@ impl Host {
         else {
             return;
         };
+        // Its lane and its address have been taken on trust, only to tell it of a wrong version.
+        if !self.clients[&peer].id.is_marked() {
+            return self.replicator.dismiss(
+                peer,
+                Malformed("a client of protocol 2 has a connection id").into(),
+            );
+        }
         let Applicant { join, proof } = &candidate.applicant;
         let credentials: Credentials = match wire::decode(&greeting.credentials) {
             Ok(credentials) => credentials,

@@ -421,7 +421,18 @@ fn the_echo_of_another_tickets_challenge_proves_no_address() {
     assert_eq!(guest.receive().len(), 0);
 
     // This may be a minter's mistake, which its client is told once it has proved its address.
-    let mut player = echo_another_challenge(&mut game, backends_token);
+    assert_only_challenged(echo_another_challenge(&mut game, backends_token));
+}
+
+#[test]
+fn a_backends_ticket_proves_no_address_by_its_handshake() {
+    let mut game = harness(defaults);
+    let player = RawClient::connect(&mut game, "ada");
+    game.run_for(seconds(5));
+    assert_only_challenged(player);
+}
+
+fn assert_only_challenged(mut player: RawClient) {
     player.receive();
     assert!(!player.payloads.is_empty());
     let mut packets = player
