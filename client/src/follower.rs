@@ -6,11 +6,13 @@ use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{
     self, Control, Decoder, Downstream, Malformed, PROTOCOL_VERSION, Upstream,
 };
-use muster_shared::{Refusal, limits};
+use muster_shared::{Refusal, Request, limits};
 
 use crate::Mirror;
 
 const PACKETS_PER_FLUSH: usize = 16;
+/// The most that a host's `net.max_pause_sec` can be. A client is not told what it is.
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 #[derive(Debug)]
 struct Session {
@@ -37,6 +39,7 @@ pub struct Follower {
     game_version: String,
     session: Option<Session>,
     now: Duration,
+    paused_until: Duration,
     /// Kept only for its allocation.
     packet: Vec<u8>,
 }
@@ -152,6 +155,9 @@ impl Follower {
             return;
         };
         while let Some((id, request)) = self.mirror.next_unsent(may_leave) {
+            if let Request::Pause(time) = *request {
+                self.paused_until = self.paused_until.max(self.now + time.min(LONGEST_PAUSE));
+            }
             session
                 .link
                 .push(Upstream::Request(id, &wire::encode(request)).to_bytes());
@@ -206,6 +212,11 @@ impl Follower {
 
     pub(crate) fn has_timed_out(&self) -> bool {
         self.silence() > self.mirror.terms.timeout()
+    }
+
+    /// The server starts this client's timeout no earlier, and so may hold its seat that much longer.
+    pub(crate) fn paused_until(&self) -> Duration {
+        self.paused_until
     }
 
     pub(crate) fn now(&self) -> Duration {

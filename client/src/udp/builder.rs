@@ -189,7 +189,6 @@ impl ConnectionBuilder {
                 at: Duration::ZERO,
                 reason: Refusal::Unreachable,
             },
-            paused_until: Duration::ZERO,
             writer: self.store.map(|store| StoreWriter::new(store, is_failing)),
             run: self.network.random(),
             password: self.password,

@@ -35,8 +35,6 @@ const FIRST_CALL_TIME: Duration = Duration::from_secs(20);
 const DETOUR_TIME: Duration = Duration::from_secs(3);
 /// A host may stall for this long without losing anybody.
 const LONGEST_STALL: Duration = Duration::from_secs(60);
-/// The most that a host's `net.max_pause_sec` can be. A client is not told what it is.
-const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 const LATE_PACKET: Duration = Duration::from_secs(2);
 
 /// A client's connection to a `Host`.
@@ -53,8 +51,7 @@ pub struct Connection {
     attempt: Option<Attempt>,
     between_attempts: Backoff,
     give_up: GiveUp,
-    /// The host starts this client's timeout no earlier, and so may hold its seat that much longer.
-    paused_until: Duration,
+
     writer: Option<StoreWriter>,
     /// Tells this client from another that has the same resume file.
     run: u64,
@@ -140,7 +137,7 @@ impl Connection {
     /// [`Request::Pause`]: keep updating until its answer has come, to be sure that the host has heard.
     pub fn pause(&mut self, time: Duration) -> Result<RequestId, Refusal> {
         let id = self.mirror_mut().request(Request::Pause(time))?;
-        self.paused_until = self.paused_until.max(self.now() + time.min(LONGEST_PAUSE));
+
         self.send();
         Ok(id)
     }
@@ -219,7 +216,7 @@ impl Connection {
         if is_answered || self.end.follower.is_open() {
             let heard_at = self.now() - self.end.follower.silence();
             self.give_up = GiveUp {
-                at: heard_at.max(self.paused_until) + calling_time,
+                at: heard_at.max(self.end.follower.paused_until()) + calling_time,
                 reason: Refusal::Unreachable,
             };
         }

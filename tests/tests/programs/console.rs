@@ -228,3 +228,24 @@ fn words_work_as_people_type_them_and_players_text_stays_text() {
         "it runs on when its input ends"
     );
 }
+
+#[test]
+fn the_console_takes_structs_large_integers_and_sides_fields() {
+    let place = Place::new();
+    let (mut server, _) = place.serve("--set fields.role.audience=server");
+    let mut ada = place.join("ada");
+    let kit = json!({ "weapon": "rifle", "perks": ["a", 300], "seed": u64::MAX });
+    server.ok(json!({ "cmd": "join", "key": "bot", "bot": true }));
+    server.ok(json!({ "cmd": "meta", "key": "bot", "field": "kit", "value": kit }));
+    server.ok(json!({ "cmd": "meta", "key": "bot", "field": "role", "value": "spy" }));
+    server.ok(json!({ "cmd": "meta", "key": "bot", "field": "gone", "value": "1\" 99999999999999999999" }));
+    server.ok(json!({ "cmd": "clear_meta", "field": "gone" }));
+    server.ok(json!({ "cmd": "meta", "team": "red", "field": "won", "value": u64::MAX }));
+    let status = ada.status_when(|status| status["teams"][1]["meta"] == json!({ "won": u64::MAX }));
+    assert_eq!(status["players"][1]["meta"], json!({ "kit": kit }));
+
+    server.type_in("{\"cmd\":\"meta\",\"field\":\"huge\",\"value\":[18446744073709551616]}\n");
+    assert_eq!(server.reply()["code"], "bad_command");
+    server.ok(json!({ "cmd": "remove", "key": "bot" }));
+    assert_eq!(ada.event("removed")["row"]["meta"]["kit"], kit);
+}
