@@ -206,7 +206,7 @@ fn a_match_of_1000_costs_each_client_at_most_7400_bytes_a_second() {
 fn joining_64_players_costs_at_most_2600_bytes() {
     let bytes = roster_bytes(64);
     assert_meets(2_600, bytes);
-    assert_eq!(bytes, 2_540);
+    assert_eq!(bytes, 2_539);
 }
 
 #[test]
