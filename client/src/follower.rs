@@ -281,6 +281,7 @@ impl Session {
             Control::Answer(id, refusal) => {
                 mirror.note_answer(id, refusal.map(|refusal| refusal.0))
             }
+            Control::Queued { position } => mirror.note_queued(position),
             Control::View(_) | Control::Unknown => {}
         }
     }

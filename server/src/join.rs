@@ -1,10 +1,11 @@
 //! Somebody who wants a seat.
 
-use muster_shared::{Key, Label, PeerId, Refusal, TeamId};
+use muster_shared::{Key, Label, PeerId, Refusal, Role, TeamId};
 
 /// Who joins, and with what. A key alone converts into one.
 ///
-/// Only the key and the peer count when somebody comes back to their seat.
+/// Somebody who comes back to their seat keeps its side and role. They get the name and the party
+/// that are given.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Join {
@@ -20,6 +21,10 @@ pub struct Join {
     pub team: Option<String>,
     /// Whether the game plays this seat.
     pub bot: bool,
+    /// A coach needs a playing side in `team`.
+    pub role: Role,
+    /// Whether they pass the lock, go first in the queue, and may take one of the `priority_seats`.
+    pub priority: bool,
 }
 
 impl Join {
@@ -33,6 +38,8 @@ impl Join {
             party: None,
             team: None,
             bot: false,
+            role: Role::Player,
+            priority: false,
         }
     }
 
@@ -71,6 +78,24 @@ impl Join {
     /// Makes it a bot.
     pub fn bot(self) -> Self {
         Self { bot: true, ..self }
+    }
+
+    /// Sets the role.
+    pub fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// Gives them priority, as for staff.
+    pub fn priority(self) -> Self {
+        Self {
+            priority: true,
+            ..self
+        }
+    }
+
+    /// The name, unless it is the default.
+    pub(crate) fn given_name(&self) -> Option<&str> {
+        (self.name != self.key && !self.name.is_empty()).then_some(&self.name)
     }
 
     pub(crate) fn ids(&self) -> Result<JoinIds, Refusal> {

@@ -42,8 +42,8 @@ pub use muster_shared::protocol::stored::StoredError;
 pub use renet;
 
 pub use crate::authority::{
-    Authority, BalanceMove, BlockedMove, EndedSeat, Gate, HandlerId, Hit, Match, Obstacle, Patch,
-    Pick, Rebalance, Verdict,
+    Authority, BalanceMove, BlockedMove, Departed, EndedSeat, Gate, HandlerId, Hit, Match,
+    Obstacle, Patch, Pick, Rebalance, Verdict,
 };
 pub use crate::join::Join;
 pub use crate::renet_host::RenetHost;

@@ -20,9 +20,9 @@ pub mod exports {
     pub use crate::model::{
         Allegiance, Ask, Audience, Color, Components, Entry, Event, Field, Key, Label, Malformed,
         MatchField, Meta, ObjectId, PeerId, PlayerComponent, PlayerField, Pose, Record, Refusal,
-        Removal, Request, RequestId, Roster, Round, Scope, Side, SideField, Structured, Subject,
-        Team, TeamId, TeamReason, TeamSet, TeamSetError, Tick, TypedField, Value, WatchRefusal,
-        balance, limits, scope,
+        Removal, Request, RequestId, Role, Roster, Round, Scope, Side, SideField, SideRules,
+        Structured, Subject, Team, TeamId, TeamReason, TeamSet, TeamSetError, Tick, TypedField,
+        Value, WatchRefusal, balance, limits, scope,
     };
     pub use crate::protocol::link::{LinkStats, LocalLink};
     pub use crate::udp::ticket::{Ticket, TicketError};

@@ -39,6 +39,7 @@ mod manual {
     pages! {
         Readme: "../../README.md",
         GettingStarted: "../../docs/getting-started.md",
+        Seats: "../../docs/seats.md",
         Fields: "../../docs/fields.md",
         ExistingGame: "../../docs/existing-game.md",
         Deployment: "../../docs/deployment.md",

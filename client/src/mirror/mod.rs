@@ -23,6 +23,11 @@ pub enum State {
     /// It is not whole yet.
     #[default]
     Connecting,
+    /// The server is full, and this client waits for a seat. It shows nothing of the roster.
+    Queued {
+        /// Its place, from 1.
+        position: u32,
+    },
     /// It is whole, and follows the server.
     Synced,
     /// The server is silent, or the connection is lost. It shows the last state that it had.
@@ -36,6 +41,7 @@ impl State {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Connecting => "connecting",
+            Self::Queued { .. } => "queued",
             Self::Synced => "synced",
             Self::Reconnecting => "reconnecting",
             Self::Closed(_) => "closed",
@@ -163,6 +169,11 @@ impl Mirror {
         self.clock.advance(self.ticks_in(dt));
     }
 
+    pub(crate) fn note_queued(&mut self, position: u32) {
+        self.state = State::Queued { position };
+        self.events.push(Event::Queued { position });
+    }
+
     pub(crate) fn announce(&mut self, event: Event) {
         self.events.push(event);
     }
@@ -239,6 +250,8 @@ impl Mirror {
         self.is_server_silent = false;
         if self.is_synced() {
             self.start_reconnecting(reason);
+        } else if matches!(self.state, State::Queued { .. }) {
+            self.state = State::Connecting;
         }
     }
 

@@ -5,7 +5,7 @@ use muster_shared::{Refusal, Slot};
 
 use super::events::EventSink;
 use super::outbox::Outbox;
-use super::rules::{admission, cameras, metadata, time};
+use super::rules::{admission, assignment, cameras, metadata, time};
 use super::state::State;
 use super::step::Step;
 use crate::Settings;
@@ -14,6 +14,8 @@ pub(super) struct Engine {
     settings: Settings,
     state: State,
     events: EventSink,
+    /// The openings for which those who wait for a side have been considered.
+    openings_seen: u64,
     /// Kept only for its allocation.
     stale_cameras: Vec<Slot>,
 }
@@ -46,6 +48,7 @@ impl Engine {
             state: State::new(settings.teams.clone()),
             settings,
             events: EventSink::default(),
+            openings_seen: 0,
             stale_cameras: Vec::new(),
         };
         engine.commit(metadata::declared_in(&engine.settings));
@@ -93,7 +96,7 @@ impl Engine {
         let progress = self.state.progress();
         self.state.outbox().note_progress(progress);
         while let Some(event) = self.state.outbox().next_event() {
-            self.events.deliver(event, self.state.roster().teams());
+            self.events.deliver(event, self.state.roster());
         }
         outcome
     }
@@ -106,6 +109,14 @@ impl Engine {
         }
     }
 
+    fn place_waiting(&mut self) -> Option<Step> {
+        if self.openings_seen == self.state.openings() {
+            return None;
+        }
+        self.openings_seen = self.state.openings();
+        assignment::place_waiting(&self.state, &self.settings)
+    }
+
     /// Brings everything that is derived up to date, until nothing more follows.
     fn settle(&mut self) {
         loop {
@@ -115,7 +126,8 @@ impl Engine {
                     .commit(cameras::review(&self.state, &self.settings, viewer));
             }
             let next = admission::fill_spectator_seat(&self.state, &self.settings)
-                .or_else(|| time::end_overdue(&self.state));
+                .or_else(|| time::end_overdue(&self.state))
+                .or_else(|| self.place_waiting());
             match next {
                 Some(step) => self.state.commit(step),
                 None => return,

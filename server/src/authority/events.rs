@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use crossbeam_channel::{Receiver, Sender, TrySendError};
-use muster_shared::{Event, EventQueue, Key, TeamSet, limits};
+use muster_shared::{Event, EventQueue, Key, Record, Roster, limits};
 
 /// A game mode that wants to know who is on which side. It is told, and never decides.
 pub trait Match: Any + Send + Sync {
@@ -37,10 +37,14 @@ impl EventSink {
         receiver
     }
 
-    pub fn deliver(&mut self, event: Event, sides: &TeamSet) {
+    pub fn deliver(&mut self, event: Event, roster: &Roster) {
         if let Some(game) = &mut self.bound_match {
             match &event {
-                Event::TeamChanged { key, to, .. } => game.assign(key, sides.team_index(to)),
+                Event::TeamChanged { key, to, .. }
+                    if roster.get(key).is_none_or(Record::is_player) =>
+                {
+                    game.assign(key, roster.teams().team_index(to))
+                }
                 Event::Removed { key, .. } => game.assign(key, 0),
                 _ => {}
             }

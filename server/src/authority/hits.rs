@@ -96,6 +96,11 @@ impl HitGates {
 }
 
 fn side_rule(hit: &Hit) -> Verdict {
+    if hit.attacker_side.is_none()
+        && let Some(faction) = hit.attacker.faction()
+    {
+        return Verdict::block_if(hit.victim.faction() == Some(faction));
+    }
     let (Some(side), Some(victim_side)) = (hit.attacker_side, hit.victim_side) else {
         return Verdict::NoOpinion;
     };
@@ -108,11 +113,11 @@ fn side_rule(hit: &Hit) -> Verdict {
 }
 
 impl Authority {
-    /// Whether a hit lands: it does unless it is by or on a spectator, or a handler on the gate's chain
+    /// Whether a hit lands: it does unless it is by or on a spectator or a coach, or a handler on the gate's chain
     /// blocks it.
     ///
-    /// The side rule blocks a hit between two members of a side without friendly fire. Players can hurt
-    /// themselves, and it never blocks the unaffiliated.
+    /// The side rule blocks a hit between two members of a side without friendly fire. It also blocks
+    /// one within a faction that is no side. Players can hurt themselves, and so can the unaffiliated each other.
     pub fn allows<'a>(
         &self,
         gate: Gate,
@@ -121,8 +126,8 @@ impl Authority {
         context: &dyn Any,
     ) -> bool {
         let roster = self.roster();
-        let attacker = attacker.into();
-        let victim = victim.into();
+        let attacker = roster.resolve(attacker);
+        let victim = roster.resolve(victim);
         let hit = Hit {
             attacker,
             victim,
@@ -131,8 +136,14 @@ impl Authority {
             attacker_side: roster.team_of(attacker),
             victim_side: roster.team_of(victim),
         };
-        let spectates = |side: Option<&Team>| side.is_some_and(|side| side.id.is_spectator());
-        if spectates(hit.attacker_side) || spectates(hit.victim_side) {
+        let only_watches = |subject: Subject, side: Option<&Team>| {
+            side.is_some_and(|side| side.id.is_spectator())
+                || subject
+                    .key()
+                    .and_then(|key| roster.get(key))
+                    .is_some_and(|record| !record.is_player())
+        };
+        if only_watches(attacker, hit.attacker_side) || only_watches(victim, hit.victim_side) {
             return false;
         }
         let chain = &self.hit_gates.chains[gate as usize];

@@ -20,7 +20,7 @@ use std::fmt;
 use crossbeam_channel::Receiver;
 use muster_shared::{Event, Key, Refusal, Roster, Tick, limits};
 
-use self::calls::JoinGate;
+use self::calls::{JoinGate, RequestGate};
 use self::dice::Dice;
 use self::engine::Engine;
 pub use self::events::Match;
@@ -30,9 +30,11 @@ pub use self::outbox::EndedSeat;
 pub(crate) use self::outbox::{Before, Journal, JournalKey, Parting, Progress, RowMarks};
 pub use self::rules::fields::Patch;
 pub use self::rules::report::{BalanceMove, BlockedMove, Obstacle, Pick, Rebalance};
-pub(crate) use self::saved::{SavedMatch, SavedSeat};
+pub(crate) use self::rules::seats::Origin;
+pub(crate) use self::saved::{BesideRoster, SavedMatch, SavedSeat, SeatKind};
+pub use self::state::Departed;
 use self::state::State;
-pub(crate) use self::state::{Declaration, Namespace};
+pub(crate) use self::state::{Ban, Declaration, Namespace, Reservation};
 use self::step::Step;
 use crate::{Settings, SettingsError};
 
@@ -46,6 +48,7 @@ pub struct Authority {
     dice: Dice,
     hit_gates: HitGates,
     join_gate: Option<Box<JoinGate>>,
+    request_gate: Option<Box<RequestGate>>,
 }
 
 impl Authority {
@@ -57,6 +60,7 @@ impl Authority {
             engine: Engine::new(settings),
             hit_gates: HitGates::new(),
             join_gate: None,
+            request_gate: None,
         })
     }
 
@@ -82,7 +86,8 @@ impl Authority {
     }
 
     /// Changes settings while the match runs. Nobody is evicted or renamed, and a seat that is held
-    /// keeps the time that it was given. The tick rate, seed, addresses and sides cannot change.
+    /// keeps the time that it was given. The tick rate, seed, addresses and sides cannot change;
+    /// [`Self::configure_side`] changes a side's rules.
     pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) -> Result<(), SettingsError> {
         let mut settings = self.settings().clone();
         change(&mut settings);

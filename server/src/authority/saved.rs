@@ -3,40 +3,67 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use muster_shared::{Key, Label, Roster, TeamId, Tick};
+use muster_shared::{Event, Key, Label, Roster, SideRules, TeamId, Tick};
 use serde::{Deserialize, Serialize};
 
-use super::rules::restore;
-use super::{Authority, Declaration, Namespace};
+use super::rules::{restore, spawns};
+use super::{Authority, Ban, Declaration, Departed, Namespace, Reservation};
 use crate::{Settings, SettingsError};
 
 /// A match without its settings, gates and cameras.
 pub(crate) struct SavedMatch<'a> {
+    pub roster: Cow<'a, Roster>,
+    /// The earliest first.
+    pub departed: Vec<Cow<'a, Departed>>,
+    pub rest: BesideRoster<'a>,
+}
+
+/// All of a saved match that holds no record.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct BesideRoster<'a> {
     pub tick: Tick,
     pub tick_rate: u32,
     /// In ticks. It is what the clients were promised, whatever the next settings say.
     pub window: u64,
-    pub roster: Cow<'a, Roster>,
     /// One for each record, in join order.
     pub seats: Vec<SavedSeat>,
-    pub bans: Cow<'a, BTreeMap<Key, String>>,
-    /// Each with the first tick at which it has lapsed.
-    pub reservations: BTreeMap<Key, Tick>,
-    pub locked_out: Vec<Key>,
+    pub bans: Cow<'a, BTreeMap<Key, Ban>>,
+    pub reservations: BTreeMap<Key, Reservation>,
+    /// Each with when they last watched.
+    pub locked_out: Vec<(Key, Tick)>,
     pub declarations: Vec<(Namespace, Label, Declaration)>,
+    /// Only those that differ from the settings, which decide for the others.
+    pub side_rules: Vec<(TeamId, SideRules)>,
+    /// The groups that the game has switched on or off.
+    pub spawn_groups: BTreeMap<String, bool>,
 }
 
 /// What the server remembers of a seat beyond its record, also across a restart.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SavedSeat {
-    /// Whether it is one of the extra `spectator_seats`.
-    pub is_spectator_seat: bool,
+    pub kind: SeatKind,
+    pub has_priority: bool,
+    /// Whether it is owed a side, and gets one as soon as one takes it.
+    pub is_waiting: bool,
+    /// The side that its join named, for when it could not be given one at once.
+    pub wanted_side: Option<TeamId>,
+    /// Whether it lost a life by dropping, which a stand-in takes up.
+    pub dropped_alive: bool,
     /// The playing side that it is on, or was on last.
     pub last_side: Option<TeamId>,
     pub cooldown_from: Option<Tick>,
     pub was_rebalanced: bool,
     /// Whether it was the game that took it off its side.
     pub is_benched: bool,
+}
+
+/// Which of the settings' counts a seat is one of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum SeatKind {
+    #[default]
+    Ordinary,
+    Spectator,
+    Priority,
 }
 
 impl SavedSeat {
@@ -49,14 +76,23 @@ impl SavedSeat {
 impl SavedMatch<'_> {
     /// A new match with this one's bans.
     pub fn only_bans(self) -> Self {
+        let BesideRoster {
+            tick,
+            tick_rate,
+            mut bans,
+            ..
+        } = self.rest;
+        for ban in bans.to_mut().values_mut() {
+            ban.until = ban.until.map(|until| Tick(until.since(tick)));
+        }
         Self {
-            tick: Tick(0),
             roster: Cow::Owned(Roster::default()),
-            seats: Vec::new(),
-            reservations: BTreeMap::new(),
-            locked_out: Vec::new(),
-            declarations: Vec::new(),
-            ..self
+            departed: Vec::new(),
+            rest: BesideRoster {
+                tick_rate,
+                bans,
+                ..BesideRoster::default()
+            },
         }
     }
 }
@@ -64,32 +100,57 @@ impl SavedMatch<'_> {
 impl Authority {
     pub(crate) fn to_saved(&self) -> SavedMatch<'_> {
         let state = self.state();
-        let slots = state.roster().slots();
-        SavedMatch {
+        let settings = self.settings();
+        let seats = state
+            .roster()
+            .slots()
+            .map(|(slot, _)| state.seat(slot).saved.clone());
+        let declarations = state
+            .declarations()
+            .iter()
+            .map(|(namespace, name, declaration)| (namespace, name.clone(), declaration));
+        let sides = state.roster().teams().iter().zip(settings.teams.iter());
+        let changed_sides = sides.filter(|(side, declared)| side != declared);
+        let rest = BesideRoster {
             tick: state.tick(),
-            tick_rate: self.settings().tick_rate,
-            window: self.settings().window_ticks(),
-            roster: Cow::Borrowed(state.roster()),
-            seats: slots
-                .map(|(slot, _)| state.seat(slot).saved.clone())
-                .collect(),
-            bans: Cow::Borrowed(state.bans()),
+            tick_rate: settings.tick_rate,
+            window: settings.window_ticks(),
+            seats: seats.collect(),
+            bans: Cow::Borrowed(state.bans().by_key()),
             reservations: state.reservations().by_key().clone(),
-            declarations: state
-                .declarations()
-                .iter()
-                .map(|(namespace, name, declaration)| (namespace, name.clone(), declaration))
+            locked_out: state.lockouts().collect(),
+            declarations: declarations.collect(),
+            side_rules: changed_sides
+                .map(|(side, _)| (side.id.clone(), side.rules()))
                 .collect(),
-            locked_out: state.locked_out().cloned().collect(),
+            spawn_groups: spawns::switched_groups(state, settings),
+        };
+        SavedMatch {
+            roster: Cow::Borrowed(state.roster()),
+            departed: state.departed().iter().map(Cow::Borrowed).collect(),
+            rest,
         }
     }
 
     pub(crate) fn from_saved(settings: Settings, saved: SavedMatch) -> Result<Self, SettingsError> {
         let mut authority = Self::new(settings)?;
+        for (group, active) in &saved.rest.spawn_groups {
+            authority.set_spawns_active(group, *active);
+        }
+        let were_alive: Vec<(Key, bool)> = saved
+            .roster
+            .iter()
+            .map(|record| (record.key.clone(), record.alive))
+            .collect();
         authority
             .engine
             .commit(restore::resume(authority.settings(), saved));
         while authority.poll_event().is_some() {}
+        for (key, was_alive) in were_alive {
+            if authority.roster().get(&key).is_some() {
+                authority.announce(Event::Restored { key, was_alive });
+            }
+        }
         Ok(authority)
     }
 }

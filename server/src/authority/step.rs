@@ -2,10 +2,10 @@
 
 use muster_shared::{
     Ask, Edit, Event, Key, Label, ObjectId, PeerId, Pose, Record, Refusal, Removal, RequestId,
-    Round, Slot, TeamId, TeamReason, Tick,
+    Round, SideRules, Slot, TeamId, TeamReason, Tick,
 };
 
-use super::{Declaration, Namespace, Progress, SavedSeat};
+use super::{Ban, Declaration, Departed, Namespace, Progress, Reservation, SavedSeat, SeatKind};
 
 /// One change to the state. A rule has checked that it fits, so committing it cannot fail.
 #[derive(Debug, PartialEq)]
@@ -41,21 +41,16 @@ pub(super) enum Step {
         reason: Removal,
         farewell: Refusal,
     },
-    /// A seat becomes one of the extra ones for spectators, or an ordinary one.
-    SetSpectatorSeat {
-        slot: Slot,
-        is_spectator_seat: bool,
-    },
+    SetSeatKind(Slot, SeatKind),
+    /// The game takes over a held seat, with the life that the drop cost it.
+    StandIn(Slot),
+    /// Somebody who left before a restart.
+    Remember(Box<Departed>),
+    ForgetDeparted,
 
-    Ban {
-        key: Key,
-        reason: String,
-    },
+    Ban(Key, Ban),
     Unban(Key),
-    Reserve {
-        key: Key,
-        until: Tick,
-    },
+    Reserve(Key, Reservation),
     CancelReservation(Key),
 
     /// The slot is a record's, or for metadata also a side's or the match's.
@@ -83,12 +78,15 @@ pub(super) enum Step {
     },
     /// The side that a player would go back to becomes another.
     SetLastSide(Slot, TeamId),
+    /// The sides that leavers would go back to change places.
+    SwapDeparted(TeamId, TeamId),
+    SetRules(usize, SideRules),
     StartCooldown(Slot),
     PlaceObject(ObjectId, Option<TeamId>),
     /// The round changes, which ends every lockout.
     SetRound(Round),
-    /// A key may not play until the round changes.
-    LockOut(Key),
+    /// A key watched the live round at this tick.
+    LockOut(Key, Tick),
 
     /// A camera is on with or without a target, or off.
     Aim {
@@ -104,11 +102,10 @@ pub(super) enum Step {
     SetEye(Slot, Pose),
     /// A player has been put somewhere else: their watchers' cameras cut, rather than glide there.
     Jump(Slot),
-    /// A spawn point is handed out, which leaves its side these others for this tick.
-    UseSpawnPoint {
-        side: TeamId,
-        point: usize,
-        remaining: Vec<usize>,
+    UseSpawnPoint(usize),
+    SwitchSpawnGroup {
+        group: String,
+        active: bool,
     },
 
     OpenAsk {
@@ -127,8 +124,6 @@ pub(super) struct Newcomer {
     pub record: Record,
     pub numbering: Numbering,
     pub seat: SavedSeat,
-    /// The side that their join named, for when it cannot be given at once.
-    pub wanted_side: Option<TeamId>,
 }
 
 /// What becomes of a name that looks like a seated one.

@@ -1,5 +1,7 @@
 //! From whatever a player typed to a name that is safe to show.
 
+use std::ops::RangeInclusive;
+
 use icu_properties::props::{
     DefaultIgnorableCodePoint, Emoji, EmojiModifier, ExtendedPictographic, GeneralCategory,
     GeneralCategoryGroup, Ideographic, JoiningType, VariationSelector,
@@ -12,11 +14,13 @@ use unicode_segmentation::UnicodeSegmentation;
 const FALLBACK: &str = "Player";
 /// Input past this many code points is not looked at.
 const READ_CHARS: usize = 4096;
-/// No script stacks more marks than this on one letter; more only spill over other rows.
+/// UTS #39's limit on a run of nonspacing marks. More only spill over other rows.
 const STACKED_MARKS: usize = 4;
 
 const NON_JOINER: char = '\u{200c}';
 const JOINER: char = '\u{200d}';
+const MONGOLIAN_VOWEL_SEPARATOR: char = '\u{180e}';
+const MONGOLIAN_LETTERS: RangeInclusive<char> = '\u{1820}'..='\u{18aa}';
 const IDEOGRAPHIC_SPACE: char = '\u{3000}';
 const BLACK_FLAG: char = '\u{1f3f4}';
 const CANCEL_TAG: char = '\u{e007f}';
@@ -45,7 +49,7 @@ pub(crate) fn clean(name: &str, max_chars: usize) -> String {
             {
                 kept.push(next);
             }
-        } else if !is_mark(next) || (last.is_some() && has_room_for_mark(&kept)) {
+        } else if !is_mark(next) || (last.is_some() && has_room_for_mark(&kept, next)) {
             kept.push(next);
         }
     }
@@ -80,8 +84,18 @@ fn is_mark(c: char) -> bool {
     GeneralCategoryGroup::Mark.contains(category(c))
 }
 
-fn has_room_for_mark(kept: &[char]) -> bool {
-    kept.iter().rev().take_while(|&&c| is_mark(c)).count() < STACKED_MARKS
+/// A spacing mark takes room of its own, and always fits. An invisible character does not end a run.
+fn has_room_for_mark(kept: &[char], mark: char) -> bool {
+    let is_nonspacing = |c| {
+        matches!(
+            category(c),
+            GeneralCategory::NonspacingMark | GeneralCategory::EnclosingMark
+        )
+    };
+    let visible = kept.iter().copied().rev().filter(|&c| !is_invisible(c));
+    let run = visible.take_while(|&c| is_nonspacing(c));
+    !is_nonspacing(mark)
+        || (run.clone().count() < STACKED_MARKS && run.clone().all(|earlier| earlier != mark))
 }
 
 pub(super) fn is_invisible(c: char) -> bool {
@@ -112,6 +126,10 @@ fn shapes(last: char, invisible: char, next: Option<char>) -> bool {
         JOINER | NON_JOINER => {
             is_virama(last)
                 || next.is_some_and(|next| is_virama(next) || (joins(last) && joins(next)))
+        }
+        MONGOLIAN_VOWEL_SEPARATOR => {
+            (MONGOLIAN_LETTERS.contains(&last) || is_selector(last))
+                && next.is_some_and(|next| MONGOLIAN_LETTERS.contains(&next))
         }
         _ if !is_selector(invisible) => false,
         // A digit is an emoji only as a keycap.

@@ -10,10 +10,10 @@ use unicode_security::skeleton;
 use super::clean::{cut, is_invisible};
 
 /// What a name looks like. Folding case first catches `BILL` for `Bill`; finding look-alikes first
-/// catches `BiII`. One form for both would also confuse `Ali` with `All`.
+/// catches `BiII`; capitals catch Greek ones that spell `ADMIN`. One form for all would also confuse `Ali` with `All`.
 #[derive(Clone, Debug)]
 struct Appearance {
-    forms: [String; 2],
+    forms: [String; 3],
 }
 
 impl Appearance {
@@ -24,6 +24,7 @@ impl Appearance {
             forms: [
                 skeleton(&folded).collect(),
                 skeleton(&plain).default_case_fold().collect(),
+                skeleton(&plain.to_uppercase()).collect(),
             ],
         }
     }
@@ -65,7 +66,7 @@ struct Holder {
 #[derive(Debug, Default)]
 pub(crate) struct Names {
     /// How many seated names have each form. It is over 1 only if `unique_names` has been off.
-    taken: [HashMap<String, u32>; 2],
+    taken: [HashMap<String, u32>; 3],
     numbers: HashMap<String, Numbers>,
     holders: HashMap<Slot, Holder>,
 }

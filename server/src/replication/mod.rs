@@ -1,6 +1,7 @@
 //! Keeps mirrors equal to the authority, over any link that carries packets.
 
 mod liveness;
+mod queue;
 mod receiving;
 mod seating;
 mod sections;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use muster_shared::protocol::wire::{FrameEncoder, Terms};
 use muster_shared::{IndexMap, LinkStats, PeerId, Refusal, RequestId};
 
+use self::queue::Queue;
 pub use self::seating::Greeting;
 use self::seating::adopt;
 use self::session::Session;
@@ -41,6 +43,7 @@ pub struct Replicator {
     /// By the authority's id for each of the game's own requests that is open.
     askers: BTreeMap<RequestId, Asker>,
     greetings: VecDeque<Greeting>,
+    queue: Queue,
     partings: Vec<Parting>,
     closed: Vec<PeerId>,
     /// Those that ended in a match that has since been replaced.
@@ -103,6 +106,7 @@ impl Replicator {
             locals_so_far: 0,
             askers: BTreeMap::new(),
             greetings: VecDeque::new(),
+            queue: Queue::default(),
             partings: Vec::new(),
             closed: Vec::new(),
             ended_seats: Vec::new(),
@@ -142,6 +146,7 @@ impl Replicator {
             .ticker
             .new_ticks(self.now, self.authority.settings().tick_rate);
         self.authority.advance(self.authority.tick() + ticks);
+        self.serve_queue();
         self.read_local_pipes();
     }
 

@@ -146,7 +146,8 @@ impl Replicator {
             .ok_or(Refusal::Disconnected)?;
         let key = record.key.clone();
         match wire::decode(request) {
-            Ok(Request::Pause(time)) => {
+            Ok(request @ Request::Pause(time)) => {
+                self.authority.check_request(&key, &request)?;
                 session
                     .liveness
                     .pause(self.now, time, self.authority.settings().max_pause())?;

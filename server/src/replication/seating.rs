@@ -4,11 +4,12 @@ use std::fmt;
 
 use muster_shared::protocol::link::Pipe;
 use muster_shared::protocol::wire::{Control, FrameEncoder};
-use muster_shared::{Event, Key, LocalLink, PeerId, Refusal};
+use muster_shared::{Event, Key, LocalLink, PeerId, Refusal, Role};
 
 use super::Replicator;
+use super::queue::Queue;
 use super::session::{Feed, Seating, Session, Stage};
-use crate::authority::{JournalKey, Parting, Progress};
+use crate::authority::{JournalKey, Origin, Parting, Progress};
 use crate::{Authority, EndedSeat, Join};
 
 /// A client on a deferred connection has said hello, with the right versions.
@@ -71,8 +72,8 @@ impl Replicator {
         self.greetings.pop_front()
     }
 
-    /// Seats a connection that has greeted, and says whether it got the seat. If not, its client and
-    /// the game are told why.
+    /// Seats a connection that has greeted, and says whether it got the seat. If not, it waits in the
+    /// queue for [`Self::poll_seated`], or its client and the game are told why.
     pub fn seat(&mut self, peer: PeerId) -> bool {
         self.follow_authority();
         let has_greeted = self
@@ -82,31 +83,41 @@ impl Replicator {
         if !has_greeted {
             return false;
         }
-        self.take_seat(peer, Feed::Unwelcomed)
-    }
-
-    fn take_seat(&mut self, peer: PeerId, feed: Feed) -> bool {
-        let session = &mut self.sessions[&peer];
-        match self.authority.admit(&session.join) {
-            Ok(slot) => {
-                session.stage = Stage::Seated { slot, feed };
-                // Somebody who came back gave only their key, and may be seated in another match.
-                if let Some(record) = self.authority.store().at(slot) {
-                    session.join.name.clone_from(&record.name);
-                    session.join.party = record.party.as_deref().map(Into::into);
-                }
-                if session.pipe.is_some() {
-                    self.authority
-                        .set_local(&session.join.key)
-                        .expect("a seated key is valid");
-                }
-                true
-            }
+        self.serve_queue();
+        match self.take_seat(peer, Feed::Unwelcomed) {
+            Ok(()) => true,
             Err(refusal) => {
-                self.refuse(peer, refusal);
+                let waits = matches!(refusal, Refusal::Full { .. }) && self.enqueue(peer);
+                if !waits {
+                    self.refuse(peer, refusal);
+                }
                 false
             }
         }
+    }
+
+    pub(super) fn take_seat(&mut self, peer: PeerId, feed: Feed) -> Result<(), Refusal> {
+        let session = &mut self.sessions[&peer];
+        let origin = if session.pipe.is_some() {
+            Origin::Local
+        } else {
+            Origin::Remote
+        };
+        let slot = self.authority.admit(&session.join, origin)?;
+        session.stage = Stage::Seated { slot, feed };
+        // Somebody who came back gave only their key, and may be seated in another match.
+        if let Some(record) = self.authority.store().at(slot) {
+            session.join.name.clone_from(&record.name);
+            session.join.party = record.party.as_deref().map(Into::into);
+            session.join.role = record.role;
+            if record.role == Role::Coach {
+                session.join.team = Some(record.team.to_string());
+            }
+        }
+        if origin == Origin::Local {
+            self.authority.set_local(&session.join.key)?;
+        }
+        Ok(())
     }
 
     /// Tells a seated client that it has its seat, and starts sending it the roster.
@@ -128,7 +139,10 @@ impl Replicator {
     /// [`Event::JoinRefused`].
     pub fn refuse(&mut self, peer: PeerId, refusal: Refusal) {
         if let Some(session) = self.sessions.get(&peer)
-            && matches!(session.stage, Stage::Opened | Stage::Greeted)
+            && matches!(
+                session.stage,
+                Stage::Opened | Stage::Greeted | Stage::Queued { .. }
+            )
             && let Ok(key) = Key::new(&session.join.key)
         {
             self.authority.announce(Event::JoinRefused {
@@ -147,6 +161,7 @@ impl Replicator {
         let farewell = earlier.map_or(farewell, |parting| parting.farewell.clone());
         if let Some(session) = self.sessions.get_mut(&peer) {
             session.part(farewell, self.now);
+            self.queue.remove(peer);
             self.hold_seat(peer);
         }
     }
@@ -156,6 +171,7 @@ impl Replicator {
         self.follow_authority();
         self.hold_seat(peer);
         self.sessions.swap_remove(&peer);
+        self.queue.remove(peer);
         self.local_peers.retain(|local| *local != peer);
         // Some transports use a peer id again, and the next connection must not get this one's mail.
         self.askers.retain(|_, asker| asker.peer != peer);
@@ -187,14 +203,16 @@ impl Replicator {
     pub fn shut_down(&mut self, seats_saved: bool) {
         self.follow_authority();
         self.collect_partings();
-        let farewell = Refusal::Shutdown { seats_saved };
-        for &peer in self.sessions.keys() {
+
+        for (&peer, session) in &self.sessions {
+            let seats_saved = seats_saved && !matches!(session.stage, Stage::Queued { .. });
             self.partings.push(Parting {
                 peer,
-                farewell: farewell.clone(),
+                farewell: Refusal::Shutdown { seats_saved },
             });
         }
-        self.shutdown = Some(farewell);
+        self.queue = Queue::default();
+        self.shutdown = Some(Refusal::Shutdown { seats_saved });
     }
 
     pub(super) fn collect_partings(&mut self) {
@@ -250,13 +268,14 @@ impl Replicator {
             (session.pipe.is_none(), session.opened_at, *peer)
         });
         for (peer, feed) in seated {
-            match self.check_game_version(&self.sessions[&peer].game_version) {
-                Ok(()) => {
-                    self.take_seat(peer, feed);
-                }
-                Err(refusal) => self.refuse(peer, refusal),
+            let seated = self
+                .check_game_version(&self.sessions[&peer].game_version)
+                .and_then(|()| self.take_seat(peer, feed));
+            if let Err(refusal) = seated {
+                self.refuse(peer, refusal);
             }
         }
+        self.queue.forget_openings();
     }
 }
 

@@ -32,6 +32,7 @@ impl Replicator {
         self.queue_frame(&journal);
         self.queue_answers(journal);
         self.part_sessions();
+        self.tell_positions();
         self.queue_snapshots();
         self.transmit(send);
     }

@@ -28,6 +28,11 @@ pub(super) enum Stage {
     Opened,
     /// Waits to be seated.
     Greeted,
+    /// Waits for a seat to come free.
+    Queued {
+        /// The position that it knows.
+        told: Option<u32>,
+    },
     Seated {
         slot: Slot,
         feed: Feed,
@@ -171,7 +176,9 @@ impl Session {
         let is_local = self.pipe.is_some();
         match self.stage {
             Stage::Opened | Stage::Greeted => !is_local && now >= self.deadline,
-            Stage::Seated { .. } => !is_local && self.liveness.has_timed_out(&self.link, now),
+            Stage::Queued { .. } | Stage::Seated { .. } => {
+                !is_local && self.liveness.has_timed_out(&self.link, now)
+            }
             Stage::Ending(_) => false,
             Stage::Ended if is_local => !self.link.has_unsent() || now >= self.deadline,
             Stage::Ended => self.link.is_drained() || now >= self.deadline,
@@ -183,6 +190,17 @@ impl Session {
         if matches!(self.feed(), Some(Feed::Live | Feed::Behind)) {
             self.liveness.propose(&mut self.link, terms.timeout());
         }
+    }
+
+    pub fn start_waiting(&mut self, terms: Terms) {
+        self.stage = Stage::Queued { told: None };
+        self.tell_terms(terms);
+        self.liveness.propose(&mut self.link, terms.timeout());
+    }
+
+    /// Allows the long silence of a joiner again.
+    pub fn allow_for_loading(&mut self, terms: Terms) {
+        self.liveness = Liveness::new(&mut self.link, terms.timeout());
     }
 
     pub fn pause(&mut self, now: Duration, until: Duration) {

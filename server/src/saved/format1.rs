@@ -8,7 +8,7 @@ use muster_shared::{Key, TeamId, Tick};
 use serde::Deserialize;
 
 use super::Body;
-use crate::authority::SavedSeat;
+use crate::authority::{Ban, BesideRoster, Reservation, SavedSeat, SeatKind};
 use crate::udp::{HostPart, Pass, Passes};
 
 #[derive(Deserialize)]
@@ -42,6 +42,9 @@ const TICKET_BYTES: usize = 8 + 16;
 pub(super) fn upgrade(body: &[u8]) -> Result<Body<'_>, Malformed> {
     let old: Body1 = wire::decode(body)?;
     let roster = wire::decode_roster(old.roster)?;
+    if old.seats.len() != roster.len() {
+        return Err(Malformed("the seats are not those of the roster"));
+    }
     let mut passes = Passes {
         by_key: BTreeMap::new(),
         kicks: old.kicks,
@@ -64,23 +67,64 @@ pub(super) fn upgrade(body: &[u8]) -> Result<Body<'_>, Malformed> {
         }
     }
 
-    let seats = old.seats.into_iter().map(|seat| SavedSeat {
-        is_spectator_seat: seat.is_spectator_seat,
-        last_side: seat.last_side,
-        cooldown_from: seat.cooldown_from,
-        was_rebalanced: seat.was_rebalanced,
-        is_benched: seat.is_benched,
+    let seats = old
+        .seats
+        .into_iter()
+        .zip(roster.iter())
+        .map(|(seat, record)| SavedSeat {
+            kind: if seat.is_spectator_seat {
+                SeatKind::Spectator
+            } else {
+                SeatKind::Ordinary
+            },
+            is_waiting: record.team == TeamId::UNASSIGNED
+                && seat.last_side.is_none()
+                && !seat.is_benched
+                && !seat.is_spectator_seat
+                && old.locked_out.contains(&record.key),
+            last_side: seat.last_side,
+            cooldown_from: seat.cooldown_from,
+            was_rebalanced: seat.was_rebalanced,
+            is_benched: seat.is_benched,
+            ..SavedSeat::default()
+        });
+    let bans = old.bans.into_iter().map(|(key, reason)| {
+        (
+            key,
+            Ban {
+                reason,
+                until: None,
+            },
+        )
     });
-    Ok(Body {
+    let reservations = old.reservations.into_iter().map(|(key, until)| {
+        (
+            key,
+            Reservation {
+                until,
+                party: None,
+                side: None,
+            },
+        )
+    });
+    let rest = BesideRoster {
         tick: old.tick,
         tick_rate: old.tick_rate,
         window: old.window,
-        roster: old.roster,
         seats: seats.collect(),
-        bans: Cow::Owned(old.bans),
-        reservations: old.reservations,
-        locked_out: old.locked_out,
-        declarations: Vec::new(),
+        bans: Cow::Owned(bans.collect()),
+        reservations: reservations.collect(),
+        locked_out: old
+            .locked_out
+            .into_iter()
+            .map(|key| (key, old.tick))
+            .collect(),
+        ..BesideRoster::default()
+    };
+    Ok(Body {
+        roster: old.roster,
+        departed: Vec::new(),
+        rest,
         host_part: host.encode().into(),
     })
 }

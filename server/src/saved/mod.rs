@@ -3,15 +3,14 @@
 mod format1;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use muster_shared::protocol::stored::{Format, StoredError};
 use muster_shared::protocol::wire::{self, Malformed};
-use muster_shared::{Key, Label, Tick};
+use muster_shared::{Removal, TeamId, Tick};
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
-use crate::authority::{Declaration, Namespace, SavedMatch, SavedSeat};
+use crate::authority::{BesideRoster, Departed, SavedMatch};
 use crate::{Authority, Settings, SettingsError};
 
 const FORMAT: Format = Format {
@@ -40,18 +39,44 @@ impl From<Malformed> for RestoreError {
 /// The body of format 2. It is positional: any change to it, or to a type in it, is a new format.
 #[derive(Serialize, Deserialize)]
 struct Body<'a> {
-    tick: Tick,
-    tick_rate: u32,
-    window: u64,
     #[serde(with = "serde_bytes")]
     roster: &'a [u8],
-    seats: Vec<SavedSeat>,
-    bans: Cow<'a, BTreeMap<Key, String>>,
-    reservations: BTreeMap<Key, Tick>,
-    locked_out: Vec<Key>,
-    declarations: Vec<(Namespace, Label, Declaration)>,
+    departed: Vec<SavedDeparture>,
+    rest: BesideRoster<'a>,
     #[serde(borrow, with = "serde_bytes")]
     host_part: Cow<'a, [u8]>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedDeparture {
+    #[serde(with = "serde_bytes")]
+    row: Vec<u8>,
+    reason: Removal,
+    tick: Tick,
+    last_side: Option<TeamId>,
+    cooldown_from: Option<Tick>,
+}
+
+impl SavedDeparture {
+    fn of(departed: &Departed) -> Self {
+        Self {
+            row: wire::encode_row_with(&departed.record, |_| true),
+            reason: departed.reason,
+            tick: departed.tick,
+            last_side: departed.last_side.clone(),
+            cooldown_from: departed.cooldown_from,
+        }
+    }
+
+    fn read(self) -> Result<Departed, Malformed> {
+        Ok(Departed {
+            record: wire::decode_row(&self.row)?,
+            reason: self.reason,
+            tick: self.tick,
+            last_side: self.last_side,
+            cooldown_from: self.cooldown_from,
+        })
+    }
 }
 
 /// What a state file holds.
@@ -65,15 +90,13 @@ impl<'a> Contents<'a> {
     pub fn seal(self) -> Vec<u8> {
         let game = self.game;
         FORMAT.seal(&wire::encode(&Body {
-            tick: game.tick,
-            tick_rate: game.tick_rate,
-            window: game.window,
             roster: &wire::encode_roster(&game.roster, |_| true),
-            seats: game.seats,
-            bans: game.bans,
-            reservations: game.reservations,
-            locked_out: game.locked_out,
-            declarations: game.declarations,
+            departed: game
+                .departed
+                .iter()
+                .map(|departed| SavedDeparture::of(departed))
+                .collect(),
+            rest: game.rest,
             host_part: self.host_part,
         }))
     }
@@ -85,19 +108,17 @@ impl<'a> Contents<'a> {
             _ => wire::decode(opened.body)?,
         };
         let roster = wire::decode_roster(body.roster)?;
-        if body.seats.len() != roster.len() || body.tick_rate == 0 {
+        if body.rest.seats.len() != roster.len() || body.rest.tick_rate == 0 {
             return Err(StoredError::Damaged.into());
         }
+        let departed = body
+            .departed
+            .into_iter()
+            .map(|departed| departed.read().map(Cow::Owned));
         let game = SavedMatch {
-            tick: body.tick,
-            tick_rate: body.tick_rate,
-            window: body.window,
             roster: Cow::Owned(roster.into()),
-            seats: body.seats,
-            bans: body.bans,
-            reservations: body.reservations,
-            locked_out: body.locked_out,
-            declarations: body.declarations,
+            departed: departed.collect::<Result<_, _>>()?,
+            rest: body.rest,
         };
         Ok(Self {
             game,
@@ -107,7 +128,7 @@ impl<'a> Contents<'a> {
 }
 
 impl Authority {
-    /// The seats, sides, cooldowns, reservations and bans, with a format version and a checksum. The
+    /// The seats, sides, leavers, reservations and bans, with a format version and a checksum. The
     /// settings, gates and cameras are not in it. [`Self::revision`] says when to save again.
     pub fn save(&self) -> Vec<u8> {
         Contents {
@@ -119,7 +140,8 @@ impl Authority {
 
     /// Goes on from [`Self::save`] at the tick that it was made. Every person who was connected is held
     /// for a full window, a held seat keeps the time that it had left, and bots stay as they were.
-    /// Members of a side that `settings` no longer has become unassigned.
+    /// Members of a side that `settings` no longer has become unassigned. Each seat is reported by an
+    /// [`Event::Restored`](crate::Event::Restored).
     pub fn restore(settings: Settings, bytes: &[u8]) -> Result<Self, RestoreError> {
         Ok(Self::from_saved(settings, Contents::open(bytes)?.game)?)
     }

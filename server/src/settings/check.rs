@@ -123,6 +123,30 @@ impl Settings {
                 format_args!("gives {name:?} a `within_ms` of over {}", limits::WITHIN_MS),
             )?;
         }
+        within(
+            "roster.priority_seats",
+            roster.priority_seats,
+            0..=records - roster.max_players - roster.spectator_seats,
+        )?;
+        within("roster.queue", roster.queue, 0..=limits::QUEUE as u32)?;
+        within(
+            "roster.remember_sec",
+            roster.remember_sec,
+            0.0..=LONGEST_SEC,
+        )?;
+        within(
+            "spectate.lockout_sec",
+            self.spectate.lockout_sec,
+            0.0..=LONGEST_SEC,
+        )?;
+        require(
+            "policy.skill_field",
+            policy
+                .skill_field
+                .as_deref()
+                .is_none_or(|name| Label::new(name).is_ok()),
+            "must be the name of a field",
+        )?;
         within("spectate.pose_rate", self.spectate.pose_rate, 1..=1000)?;
         require("spawn.offset", spawn.offset.is_finite(), "must be finite")?;
         require(

@@ -78,6 +78,14 @@ impl Settings {
         self.ticks(self.policy.switch_cooldown_sec)
     }
 
+    pub(crate) fn lockout_ticks(&self) -> u64 {
+        self.ticks(self.spectate.lockout_sec)
+    }
+
+    pub(crate) fn remember_ticks(&self) -> u64 {
+        self.ticks(self.roster.remember_sec)
+    }
+
     pub(crate) fn max_pause(&self) -> Duration {
         Duration::from_secs_f64(self.net.max_pause_sec)
     }
@@ -119,11 +127,21 @@ pub struct RosterSettings {
     pub max_players: u32,
     /// How many of them bots may take. By default all.
     pub max_bots: Option<u32>,
-    /// Extra seats that only a joiner bound for `spectator` can take. Default 0.
+    /// Extra seats that only an observer, a coach or a joiner bound for `spectator` can take. Default 0.
     pub spectator_seats: u32,
+    /// Extra seats that only a joiner with priority can take. Default 0.
+    pub priority_seats: u32,
+    /// How many clients may wait for a seat on a full server. Default 0.
+    pub queue: u32,
+    /// Whether only those with a seat, a reservation or priority get in. Default off.
+    pub locked: bool,
+    /// Whether a bot makes room for a person. Default on.
+    pub bots_yield: bool,
+    /// How long a leaver's side and cooldown are remembered. Default 600.
+    pub remember_sec: f64,
     /// How long a dropped player's seat is held. Default 60; 0 removes them at once.
     pub reconnect_window_sec: f64,
-    /// Whether a held seat keeps newcomers out. Default on; off, its owner may find the server full.
+    /// Whether a held seat keeps newcomers out, and counts for its side. Default on; off, its owner may find the server full.
     pub held_seats_count: bool,
     /// Code points in a name, from 4 to 128. Default 32.
     pub max_name_length: usize,
@@ -137,6 +155,11 @@ impl Default for RosterSettings {
             max_players: 32,
             max_bots: None,
             spectator_seats: 0,
+            priority_seats: 0,
+            queue: 0,
+            locked: false,
+            bots_yield: true,
+            remember_sec: 600.0,
             reconnect_window_sec: 60.0,
             held_seats_count: true,
             max_name_length: 32,
@@ -161,7 +184,7 @@ pub struct Policy {
     pub switch_while_alive: bool,
     /// Whether a rebalance or a scramble may move the living. Default off.
     pub move_alive: bool,
-    /// Whether nobody may switch while the round is `live`. Default off.
+    /// Whether nobody may switch, and the living may not stand aside, while the round is `live`. Default off.
     pub lock_when_live: bool,
     /// The wait between switches. Default 30.
     pub switch_cooldown_sec: f64,
@@ -169,6 +192,10 @@ pub struct Policy {
     pub max_difference: u32,
     /// Whom a rebalance moves, all else being equal. Default `newest`.
     pub victim: Victim,
+    /// The largest party that is kept whole where sides have no capacity. Default 5; 0 keeps none.
+    pub max_party: u32,
+    /// The numeric field that a scramble evens, in place of the score. By default none.
+    pub skill_field: Option<String>,
 }
 
 impl Default for Policy {
@@ -184,6 +211,8 @@ impl Default for Policy {
             switch_cooldown_sec: 30.0,
             max_difference: 1,
             victim: Victim::Newest,
+            max_party: 5,
+            skill_field: None,
         }
     }
 }
@@ -219,6 +248,8 @@ pub struct SpectateSettings {
     pub fall_back_when_team_gone: bool,
     /// Poses a second that a viewer is sent. Default 20. The camera runs two of them behind.
     pub pose_rate: u32,
+    /// How long after watching a live round a spectator cannot play in it. Default 60.
+    pub lockout_sec: f64,
 }
 
 impl Default for SpectateSettings {
@@ -230,6 +261,7 @@ impl Default for SpectateSettings {
             open_after_round: true,
             fall_back_when_team_gone: true,
             pose_rate: 20,
+            lockout_sec: 60.0,
         }
     }
 }

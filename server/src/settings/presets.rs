@@ -59,7 +59,8 @@ macro_rules! policy_overrides {
 
 policy_overrides! {
     auto_assign: bool, allow_choice: bool, allow_switch: bool, autobalance: bool, switch_while_alive: bool,
-    move_alive: bool, lock_when_live: bool, switch_cooldown_sec: f64, max_difference: u32, victim: Victim
+    move_alive: bool, lock_when_live: bool, switch_cooldown_sec: f64, max_difference: u32, victim: Victim,
+    max_party: u32, skill_field: Option<String>
 }
 
 #[derive(Deserialize)]

@@ -1,7 +1,7 @@
 //! What a backend's ticket says.
 
 use muster_shared::protocol::wire;
-use muster_shared::{Key, Label, Refusal, TeamId, limits};
+use muster_shared::{Key, Label, Refusal, Role, TeamId, limits};
 use renetcode::NETCODE_USER_DATA_BYTES;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,8 @@ struct Claims<'a> {
     party: Option<&'a str>,
     side: Option<&'a str>,
     name: &'a str,
+    role: Role,
+    priority: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +48,10 @@ pub(super) fn expiry(request: &[u8]) -> u64 {
 }
 
 pub(super) fn write(join: &Join, client_id: u64) -> Result<[u8; NETCODE_USER_DATA_BYTES], Refusal> {
-    join.ids()?;
+    let ids = join.ids()?;
+    if join.role == Role::Coach && !ids.side.is_some_and(|side| side.is_playing()) {
+        return Err(Refusal::invalid("a coach needs a playing side"));
+    }
     let mut claims = Claims {
         client_id,
         key: &join.key,
@@ -54,6 +59,8 @@ pub(super) fn write(join: &Join, client_id: u64) -> Result<[u8; NETCODE_USER_DAT
         party: join.party.as_deref(),
         side: join.team.as_deref(),
         name: "",
+        role: join.role,
+        priority: join.priority,
     };
     // The name gets whatever room is left, which is over 80 bytes.
     let room = NETCODE_USER_DATA_BYTES - wire::encode(&claims).len();
@@ -74,17 +81,23 @@ fn padded(encoded: &[u8]) -> [u8; NETCODE_USER_DATA_BYTES] {
     user_data
 }
 
+/// An older ticket's name may reach to the very end, and leave no zeros for the fields after it.
+fn with_later_fields(user_data: &[u8]) -> Vec<u8> {
+    [user_data, &[0; 2]].concat()
+}
+
 /// Whether a ticket's user data names this key.
 pub(super) fn is_for(user_data: &[u8], key: &str) -> bool {
-    wire::decode(user_data).is_ok_and(|claims: Claims| claims.key == key)
+    wire::decode(&with_later_fields(user_data)).is_ok_and(|claims: Claims| claims.key == key)
 }
 
 pub(super) fn read(user_data: &[u8], client_id: u64) -> Result<Applicant, Refusal> {
     let unreadable = |problem: &str| Refusal::TicketUnreadable {
         problem: problem.into(),
     };
+    let user_data = with_later_fields(user_data);
     let claims: Claims =
-        wire::decode(user_data).map_err(|_| unreadable("its user data cannot be read"))?;
+        wire::decode(&user_data).map_err(|_| unreadable("its user data cannot be read"))?;
     if claims.client_id != client_id {
         return Err(unreadable(
             "its user data does not start with its client id",
@@ -113,5 +126,7 @@ pub(super) fn read(user_data: &[u8], client_id: u64) -> Result<Applicant, Refusa
     let mut join = Join::new(claims.key).name(claims.name);
     join.party = claims.party.map(Into::into);
     join.team = claims.side.map(Into::into);
+    join.role = claims.role;
+    join.priority = claims.priority;
     Ok(Applicant { join, proof })
 }

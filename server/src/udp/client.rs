@@ -10,7 +10,7 @@ use muster_shared::{Malformed, PeerId, limits};
 
 use super::Host;
 use super::path::Path;
-use super::seating::Candidate;
+use super::seating::{Approved, Candidate};
 use super::shards::{Sealer, Shards, Unsealed};
 use crate::Replicator;
 use crate::rate::RateLimit;
@@ -25,6 +25,8 @@ pub(super) struct Client {
     pub keep_alive: Vec<u8>,
     /// Until its greeting has been judged.
     pub candidate: Option<Box<Candidate>>,
+    /// From then until it is seated.
+    pub approved: Option<Box<Approved>>,
     pub game: Option<GameChannels>,
     /// What the replicator was last told.
     delays_goodbye: bool,
@@ -63,6 +65,7 @@ impl Client {
             first_addr,
             keep_alive,
             candidate: None,
+            approved: None,
             game: None,
             delays_goodbye: false,
             received: ReplayWindow::default(),

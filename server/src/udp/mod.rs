@@ -192,6 +192,7 @@ impl Host {
             }
         }
         self.note_ended_seats();
+        self.welcome_from_queue();
         self.read_socket();
         if self.replicator.now() >= self.next_chores {
             self.do_chores();

@@ -4,9 +4,9 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use muster_shared::protocol::wire;
-use muster_shared::udp::noise::{Credentials, Fingerprint, ResumeCredentials};
+use muster_shared::udp::noise::{Credentials, Fingerprint, ResumeCredentials, Secret};
 use muster_shared::udp::{datagram, ticket};
-use muster_shared::{Key, Malformed, Refusal};
+use muster_shared::{Key, Malformed, PeerId, Refusal};
 
 use super::Host;
 use super::claims;
@@ -40,6 +40,13 @@ pub(super) struct Candidate {
     pub opened_after: u64,
     /// How much longer its join may wait for the disk.
     pub save_time_left: Duration,
+}
+
+/// A candidate whose greeting is in order, and who lacks only the seat.
+pub(super) struct Approved {
+    candidate: Box<Candidate>,
+    secret: Secret,
+    run: u64,
 }
 
 impl Host {
@@ -76,22 +83,50 @@ impl Host {
         if let Err(refusal) = self.check_credentials(&candidate.applicant, &credentials) {
             return self.replicator.refuse(peer, refusal);
         }
-        if !self.replicator.seat(peer) {
-            return;
+        let approved = Approved {
+            candidate,
+            secret: credentials.secret,
+            run: credentials.run,
+        };
+        self.clients[&peer].approved = Some(Box::new(approved));
+        let is_seated = self.replicator.seat(peer);
+        self.welcome_from_queue();
+        if is_seated {
+            self.secure_seat(peer);
         }
+    }
 
-        // Only now, so that a client that is refused gains nothing that could take a seat later.
-        if !matches!(proof, Proof::Secret(_)) {
-            let key = Key::new(&join.key).expect("a seated key is valid");
+    pub(super) fn welcome_from_queue(&mut self) {
+        while let Some(peer) = self.replicator.poll_seated() {
+            self.secure_seat(peer);
+        }
+    }
+
+    /// Gives a seat its secret, and welcomes its client once that is saved. It comes only now, so that
+    /// a client that is refused gains nothing that could take a seat later.
+    fn secure_seat(&mut self, peer: PeerId) {
+        let approved = self
+            .clients
+            .get_mut(&peer)
+            .and_then(|client| client.approved.take());
+        let (Some(approved), Some(record)) = (approved, self.roster().by_peer(peer)) else {
+            return;
+        };
+        let key = record.key.clone();
+        let Approved {
+            candidate,
+            secret,
+            run,
+        } = *approved;
+        self.note_ended_seats();
+        if !matches!(candidate.applicant.proof, Proof::Secret(_)) {
             let saved_by = self.request_save();
             self.saved.passes.by_key.remove(&key);
-            self.saved
-                .secrets
-                .install(key, credentials.secret, saved_by);
+            self.saved.secrets.install(key.clone(), secret, saved_by);
         }
-        if let Some(seat) = self.saved.secrets.seat_mut(&join.key) {
+        if let Some(seat) = self.saved.secrets.seat_mut(&key) {
             seat.holder = Some(Holder {
-                run: credentials.run,
+                run,
                 opened_after: candidate.opened_after,
             });
             let saved_by = seat.saved_by;

@@ -19,6 +19,8 @@ pub struct Count {
     pub members: u32,
     /// Its capacity.
     pub capacity: Option<u32>,
+    /// Whether it takes anybody at all.
+    pub open: bool,
 }
 
 impl Count {
@@ -27,12 +29,13 @@ impl Count {
         Self {
             members,
             capacity: None,
+            open: true,
         }
     }
 
     /// Whether it can take one more.
     pub fn has_room(self) -> bool {
-        self.capacity.is_none_or(|capacity| self.members < capacity)
+        self.open && self.capacity.is_none_or(|capacity| self.members < capacity)
     }
 }
 
@@ -113,6 +116,13 @@ fn loads(sides: &[Count]) -> impl Fn(usize, u32) -> Load + Copy {
 /// The least loaded side that has room, the first on a tie.
 pub fn emptiest(sides: &[Count]) -> Option<usize> {
     emptiest_of(sides, |_| true)
+}
+
+/// Every side with room that is as little loaded as any, in order.
+pub fn all_emptiest(sides: &[Count]) -> impl Iterator<Item = usize> {
+    let load = loads(sides);
+    let least = emptiest(sides).map(|side| load(side, 0));
+    (0..sides.len()).filter(move |&side| sides[side].has_room() && Some(load(side, 0)) == least)
 }
 
 fn emptiest_of(sides: &[Count], may_take: impl Fn(usize) -> bool) -> Option<usize> {

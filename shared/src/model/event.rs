@@ -76,6 +76,11 @@ pub enum Event {
         /// The fields that were set or removed.
         fields: Vec<Label>,
     },
+    /// A side was opened or closed, or has another capacity or friendly fire.
+    SideRulesChanged {
+        /// The side.
+        team: TeamId,
+    },
     /// An object was put on a side, or taken off one.
     ObjectChanged {
         /// The object.
@@ -112,6 +117,13 @@ pub enum Event {
         /// What they ask.
         value: Ask,
     },
+    /// Server: a seat has come back from a save. A person's is held, and out of the world.
+    Restored {
+        /// Whose.
+        key: Key,
+        /// Whether they were alive when it was saved.
+        was_alive: bool,
+    },
     /// Server: somebody who had proved their key was not given a seat.
     JoinRefused {
         /// Who.
@@ -144,6 +156,11 @@ pub enum Event {
         message: String,
     },
 
+    /// Client: the server is full, and this client waits for a seat.
+    Queued {
+        /// Its place, from 1.
+        position: u32,
+    },
     /// Client: the mirror is whole, for the first time or again. What differs follows.
     Synced,
     /// Client: other players started or stopped watching this one.
@@ -175,6 +192,8 @@ pub enum Removal {
     Banned,
     /// The game removed the record.
     Removed,
+    /// The bot made room for a person.
+    Yielded,
     /// It happened while this mirror was away.
     #[serde(other)]
     Unknown,

@@ -23,8 +23,8 @@ pub use self::fields::{
 };
 pub use self::ids::{FieldOwner, Key, Label, ObjectId, PeerId, RequestId, Slot, TeamId, Tick};
 pub use self::pose::{Pose, View};
-pub use self::record::{Edit, Field, Record};
+pub use self::record::{Edit, Field, Record, Role};
 pub use self::refusal::{Malformed, Refusal, WatchRefusal};
 pub use self::request::{Ask, Request};
 pub use self::roster::{Allegiance, Change, Roster, RosterStore, Round, Subject};
-pub use self::teams::{Color, Side, Team, TeamSet, TeamSetError};
+pub use self::teams::{Color, Side, SideRules, Team, TeamSet, TeamSetError};

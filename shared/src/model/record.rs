@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Delta, Entry, Key, Label, Meta, PeerId, TeamId, Tick};
 
 /// One participant: a remote player, the host's own player or a bot.
@@ -26,6 +28,10 @@ pub struct Record {
     pub alive: bool,
     /// Whether the game plays this seat.
     pub bot: bool,
+    /// Whether they play, observe or coach. It is fixed for as long as they have the seat.
+    pub role: Role,
+    /// Whether the game plays this held seat until its owner is back.
+    pub stand_in: bool,
     /// For a held seat, the first tick at which it is gone.
     pub held_until: Option<Tick>,
     /// When the seat was first taken.
@@ -38,6 +44,21 @@ pub struct Record {
     pub score: i64,
     /// The game's own fields.
     pub meta: Meta,
+}
+
+/// What a participant is there for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// Plays, and may spectate.
+    #[default]
+    Player,
+    /// Never plays, and is not shown to those whom they watch.
+    Observer,
+    /// Belongs to a side, sees its fields and watches only it. A coach never plays, and is not one of
+    /// the side's members.
+    Coach,
 }
 
 impl Record {
@@ -57,6 +78,8 @@ impl Record {
             party: None,
             alive: false,
             bot: false,
+            role: Role::Player,
+            stand_in: false,
             held_until: None,
             joined_tick: Tick(0),
             spawns: 0,
@@ -69,6 +92,11 @@ impl Record {
     /// False only for a held seat.
     pub fn is_connected(&self) -> bool {
         self.held_until.is_none()
+    }
+
+    /// Whether the role is [`Role::Player`].
+    pub fn is_player(&self) -> bool {
+        self.role == Role::Player
     }
 
     /// What the record counts for in the roster's byte budget: at least its size on the wire.
@@ -85,7 +113,7 @@ impl Record {
             Field::Character => label_len(&self.character),
             Field::Party => label_len(&self.party),
             Field::Meta(name) => self.meta.weight_of(name),
-            Field::Alive | Field::Spawns | Field::Deaths | Field::Score => 0,
+            Field::Alive | Field::StandIn | Field::Spawns | Field::Deaths | Field::Score => 0,
         }
     }
 
@@ -102,6 +130,7 @@ impl Record {
             Edit::Character(character) => set(&mut self.character, character),
             Edit::Party(party) => set(&mut self.party, party),
             Edit::Alive(alive) => set(&mut self.alive, alive),
+            Edit::StandIn(stand_in) => set(&mut self.stand_in, stand_in),
             Edit::Spawns(spawns) => set(&mut self.spawns, spawns),
             Edit::Deaths(deaths) => set(&mut self.deaths, deaths),
             Edit::Score(score) => set(&mut self.score, score),
@@ -118,6 +147,7 @@ impl Record {
             Field::Character => self.character != other.character,
             Field::Party => self.party != other.party,
             Field::Alive => self.alive != other.alive,
+            Field::StandIn => self.stand_in != other.stand_in,
             Field::Spawns => self.spawns != other.spawns,
             Field::Deaths => self.deaths != other.deaths,
             Field::Score => self.score != other.score,
@@ -163,6 +193,8 @@ pub enum Field {
     Deaths,
     /// [`Record::score`].
     Score,
+    /// [`Record::stand_in`].
+    StandIn,
     /// One field of [`Record::meta`].
     Meta(Label),
 }
@@ -178,6 +210,7 @@ impl Field {
         Field::Spawns,
         Field::Deaths,
         Field::Score,
+        Field::StandIn,
     ];
 }
 
@@ -192,6 +225,7 @@ impl fmt::Display for Field {
             Self::Spawns => "spawns",
             Self::Deaths => "deaths",
             Self::Score => "score",
+            Self::StandIn => "stand_in",
             Self::Meta(name) => return write!(f, "meta.{name}"),
         })
     }
@@ -222,6 +256,8 @@ pub enum Edit {
     Deaths(u32),
     /// Sets [`Record::score`].
     Score(i64),
+    /// Sets [`Record::stand_in`].
+    StandIn(bool),
     /// Sets or removes one field of [`Record::meta`].
     Meta(Label, Option<Entry>),
     /// Changes part of a structured field of [`Record::meta`].
@@ -240,6 +276,7 @@ impl Edit {
             Field::Spawns => Self::Spawns(record.spawns),
             Field::Deaths => Self::Deaths(record.deaths),
             Field::Score => Self::Score(record.score),
+            Field::StandIn => Self::StandIn(record.stand_in),
             Field::Meta(name) => {
                 let entry = record.meta.entry(&name).map(|(_, entry)| entry.clone());
                 Self::Meta(name, entry)
@@ -258,6 +295,7 @@ impl Edit {
             Self::Spawns(_) => Field::Spawns,
             Self::Deaths(_) => Field::Deaths,
             Self::Score(_) => Field::Score,
+            Self::StandIn(_) => Field::StandIn,
             Self::Meta(name, _) | Self::Amend(name, _) => Field::Meta(name.clone()),
         }
     }
@@ -271,6 +309,7 @@ impl Edit {
             Self::Meta(_, None)
             | Self::Amend(..)
             | Self::Alive(_)
+            | Self::StandIn(_)
             | Self::Spawns(_)
             | Self::Deaths(_)
             | Self::Score(_) => 0,

@@ -159,8 +159,8 @@ pub enum Refusal {
     /// `policy.allow_choice` is off.
     #[error("The server chooses the sides.")]
     ChoiceOff,
-    /// Sides are locked, or the player has spectated this round.
-    #[error("You cannot join a side until this round is over.")]
+    /// Sides are locked, or the player has just watched this round.
+    #[error("You cannot change sides during this round, or so soon after watching it.")]
     RoundLive,
     /// The living may not switch.
     #[error("You cannot switch sides while you are alive.")]
@@ -187,6 +187,18 @@ pub enum Refusal {
         /// How many it would have.
         members: u32,
     },
+    /// `roster.locked` is on.
+    #[error("The server is locked.")]
+    Locked,
+    /// The side has been closed.
+    #[error("Side {team} is closed.")]
+    TeamClosed {
+        /// The side.
+        team: TeamId,
+    },
+    /// An observer or a coach asked for what only a player can.
+    #[error("An observer or a coach does not play or change sides.")]
+    NotAPlayer,
     /// The viewer may not watch that target.
     #[error(transparent)]
     Forbidden(#[from] WatchRefusal),
@@ -208,7 +220,7 @@ pub enum WatchRefusal {
     /// `force_camera` is `nobody`.
     #[error("Watching is turned off on this server.")]
     CameraOff,
-    /// `force_camera` is `own_side`.
+    /// `force_camera` is `own_side`, or the viewer is a coach.
     #[error("This server lets you watch only your own side.")]
     OwnSideOnly,
     /// `spectators_see_everybody` is off.
@@ -282,7 +294,9 @@ impl Refusal {
             Self::Invalid { .. } => "invalid",
             Self::Unanswered => "unanswered",
             Self::SeatHeld => "seat_held",
-            Self::Spectating => "spectating",
+            Self::Spectating | Self::NotAPlayer => "spectating",
+            Self::Locked => "locked",
+            Self::TeamClosed { .. } => "team_closed",
             Self::SwitchingOff => "switching_off",
             Self::ChoiceOff => "choice_off",
             Self::RoundLive => "round_live",

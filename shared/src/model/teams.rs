@@ -141,6 +141,31 @@ pub struct Team {
     pub capacity: Option<u32>,
     /// Whether its members can hurt each other.
     pub friendly_fire: bool,
+    /// Whether anybody may join it or be moved to it.
+    pub open: bool,
+}
+
+/// What can change about a playing side while the match runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SideRules {
+    /// Whether anybody may join it or be moved to it.
+    pub open: bool,
+    /// The most members that it takes.
+    pub capacity: Option<u32>,
+    /// Whether its members can hurt each other.
+    pub friendly_fire: bool,
+}
+
+impl Team {
+    /// Its rules as they are now.
+    pub fn rules(&self) -> SideRules {
+        SideRules {
+            open: self.open,
+            capacity: self.capacity,
+            friendly_fire: self.friendly_fire,
+        }
+    }
 }
 
 /// Why sides do not make a [`TeamSet`].
@@ -237,6 +262,7 @@ impl TeamSet {
                     color,
                     capacity: side.capacity,
                     friendly_fire,
+                    open: true,
                 },
             );
         }
@@ -303,6 +329,13 @@ impl TeamSet {
     pub fn playing_position(&self, id: &str) -> Option<usize> {
         self.position(id)
             .filter(|position| *position < self.teams.len() - 2)
+    }
+
+    pub(crate) fn set_rules(&mut self, position: usize, rules: SideRules) {
+        let side = &mut self.teams[position];
+        side.open = rules.open;
+        side.capacity = rules.capacity;
+        side.friendly_fire = rules.friendly_fire;
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {

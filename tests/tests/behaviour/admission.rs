@@ -54,6 +54,8 @@ fn bots_take_seats_and_have_a_cap_of_their_own() {
         Err(Refusal::TooManyBots { max_bots: 1 })
     );
     game.join("ada").unwrap();
+    game.configure(|settings| settings.roster.bots_yield = false)
+        .unwrap();
     assert_eq!(game.join("bob"), FULL);
 }
 

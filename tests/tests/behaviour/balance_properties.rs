@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use muster_server::balance::{Count, Move, is_uneven, moves_to_balance};
-use muster_server::{Join, Side, TeamSet, Tick};
+use muster_server::{Join, Role, Side, TeamSet, Tick};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -43,7 +43,18 @@ fn act(game: &mut Authority, rng: &mut Pcg64Mcg) {
         rng.random_range(0..3).to_string(),
     );
     let party = rng.random_range(0..6).to_string();
-    let _ = match rng.random_range(0..12) {
+    let _ = match rng.random_range(0..16) {
+        12 => game
+            .reserve_group(
+                &[key, party],
+                None,
+                rng.random_bool(0.5).then_some(&side),
+                seconds(1),
+            )
+            .map(drop),
+        13 => game.join(Join::new(key).team(side).role(Role::Coach)),
+        14 => game.stand_in(&key),
+        15 => game.configure_side(&side, |rules| rules.open = rng.random_bool(0.8)),
         0 | 1 => game.join(Join::new(key).party(party)),
         2 | 3 => game.join(Join::new(key).team(side)),
         4 => game.join(Join::new(key).team(side).bot()),
@@ -79,12 +90,11 @@ fn only_the_games_override_takes_a_side_past_its_capacity() {
 }
 
 #[test]
-fn auto_assigned_joins_keep_even_sides_even() {
+fn joins_without_a_party_keep_even_sides_even() {
     for_each_seed(300, |rng| {
         let mut game = Authority::new(random_settings(rng)).unwrap();
         for key in 0..30 {
-            game.join(Join::new(key.to_string()).party(rng.random_range(0..4).to_string()))
-                .unwrap();
+            game.join(key.to_string()).unwrap();
             assert!(!is_uneven(
                 &game.roster().counts(),
                 game.settings().policy.max_difference
@@ -124,6 +134,7 @@ fn moves_to_balance_matches_a_brute_force_search() {
     for_each_seed(5000, |rng| {
         let capacities = random_capacities(rng);
         let count = |capacity: Option<u32>| Count {
+            open: true,
             members: rng.random_range(0..=capacity.unwrap_or(7) + 1),
             capacity,
         };
@@ -186,10 +197,91 @@ fn a_scramble_of_those_who_can_all_move_ends_even() {
         (0..80).for_each(|_| act(&mut game, rng));
         game.advance(Tick(3600));
         game.despawn_all();
+        for side in game.settings().teams.clone().playing() {
+            game.configure_side(&side.id, |rules| rules.open = true)
+                .unwrap();
+        }
         game.scramble();
         assert!(!is_uneven(
             &game.roster().counts(),
             game.settings().policy.max_difference
         ));
+    });
+}
+
+#[test]
+fn no_route_takes_the_count_past_the_seats_or_a_side_past_its_capacity() {
+    for_each_seed(400, |rng| {
+        let mut settings = random_settings(rng);
+        let seats = &mut settings.roster;
+        seats.max_players = rng.random_range(1..10);
+        seats.spectator_seats = rng.random_range(0..3);
+        seats.priority_seats = rng.random_range(0..3);
+        seats.held_seats_count = rng.random();
+        let seats = seats.clone();
+        let mut game = Authority::new(settings).unwrap();
+        for step in 0..300 {
+            match rng.random_range(0..20) {
+                0 => drop(game.join(Join::new(rng.random_range(0..20).to_string()).priority())),
+                1 => drop(
+                    game.join(Join::new(rng.random_range(0..20).to_string()).role(Role::Observer)),
+                ),
+                2 => game.advance(Tick(step)),
+                3 => drop(game.rebalance()),
+                4 => drop(game.scramble()),
+                _ => act(&mut game, rng),
+            }
+            let roster = game.roster();
+            let counted = || {
+                roster
+                    .iter()
+                    .filter(|record| record.is_connected() || seats.held_seats_count)
+            };
+            let playing =
+                || counted().filter(|record| record.is_player() && record.team.is_playing());
+            assert!(
+                counted().count() as u32
+                    <= seats.max_players + seats.priority_seats + seats.spectator_seats
+            );
+            assert!(playing().count() as u32 <= seats.max_players + seats.priority_seats);
+            for side in roster.teams().playing() {
+                assert!(
+                    playing().filter(|record| record.team == side.id).count() as u32
+                        <= side.capacity.unwrap_or(u32::MAX)
+                );
+            }
+            assert!(
+                roster
+                    .iter()
+                    .all(|record| record.is_player() || !record.alive)
+            );
+        }
+    });
+}
+
+#[test]
+fn a_party_that_fits_the_side_of_its_first_member_is_whole() {
+    for_each_seed(300, |rng| {
+        let mut game = Authority::new(random_settings(rng)).unwrap();
+        for party in (0..6).map(|party: u32| party.to_string()) {
+            let size = rng.random_range(1..=5);
+            let keys: Vec<String> = (0..size).map(|mate| format!("{party}.{mate}")).collect();
+            let before = game.roster().counts();
+            for key in &keys {
+                game.join(Join::new(key).party(&party)).unwrap();
+            }
+            let Some(side) = game.roster().team_index(&keys[0]).checked_sub(1) else {
+                continue;
+            };
+            let room = before[side]
+                .capacity
+                .unwrap_or(32_u32.div_ceil(before.len() as u32));
+            if before[side].members + size <= room {
+                assert!(
+                    keys.iter()
+                        .all(|key| game.roster().same_team(key, &keys[0]))
+                );
+            }
+        }
     });
 }

@@ -32,7 +32,7 @@ fn spectating_takes_one_call_and_works_while_locked() {
     })
     .unwrap();
     game.set_round(Round::Live);
-    game.request_switch("ada", "spectator").unwrap();
+    game.join_spectators("ada").unwrap();
     assert_eq!(
         (
             record(&game, "ada").alive,

@@ -58,7 +58,7 @@ fn factions_and_objects_are_on_sides_on_a_mirror_too() {
         attackers.map(|attacker| server.can_damage(attacker, "ada")),
         [false, false, true, true, true]
     );
-    assert!(server.can_damage(Subject::Faction("wolves"), Subject::Faction("wolves")));
+    assert!(server.can_damage(Subject::Faction("wolves"), Subject::Faction("bears")));
     server.set_object_team(turret, None).unwrap();
     assert!(server.can_damage(turret, "ada"));
 }

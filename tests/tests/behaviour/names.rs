@@ -54,8 +54,8 @@ fn what_cannot_be_seen_is_dropped() {
         ("\u{3164}\u{2800}\u{115f} \u{301}", "Player"),
         ("", "Player"),
         (
-            "x\u{316}\u{316}\u{316}\u{316}\u{316}\u{316}",
-            "x\u{316}\u{316}\u{316}\u{316}",
+            "x\u{316}\u{316}\u{317}\u{318}\u{319}\u{31c}",
+            "x\u{316}\u{317}\u{318}\u{319}",
         ),
     ] {
         assert_eq!(cleaned(typed), shown, "{typed:?}");

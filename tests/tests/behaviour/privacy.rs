@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_server::{
     Audience, Field, ForceCamera, Join, Label, PeerId, PlayerField, Pose, Quat, Refusal,
-    Replicator, Round, TeamSet, Tick, Value, Vec3,
+    Replicator, Role, Round, TeamSet, Tick, Value, Vec3,
 };
 use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{Aside, Decoder, Downstream, PROTOCOL_VERSION, Upstream};
@@ -84,7 +84,9 @@ fn a_private_change_costs_other_clients_nothing() {
 /// Written by name only, so that it is private by the authority's memory alone.
 const ROLE: PlayerField<u8> = PlayerField::new("role", Audience::Owner);
 const KIT: PlayerField<[u32; 4]> = PlayerField::new("kit", Audience::Side).within_ms(50);
-const PLAYERS: usize = 6;
+const PLAYERS: usize = 8;
+const OBSERVER: &str = "6";
+const COACH: &str = "7";
 const TICK: Duration = Duration::from_nanos(16_666_667);
 
 /// The server at the end of a tick: its roster, and each player's target and watchers.
@@ -102,7 +104,10 @@ impl Moment {
                 key.clone(),
                 (
                     game.target_of(key).cloned(),
-                    game.watchers_of(key).cloned().collect(),
+                    game.watchers_of(key)
+                        .filter(|watcher| *watcher != OBSERVER)
+                        .cloned()
+                        .collect(),
                 ),
             )
         };
@@ -183,7 +188,12 @@ impl Spy {
             }
             .to_bytes(),
         );
-        server.open(peer, key.as_str());
+        let join = match key.as_str() {
+            OBSERVER => Join::new(&key).role(Role::Observer),
+            COACH => Join::new(&key).role(Role::Coach).team("blue"),
+            _ => Join::new(&key),
+        };
+        server.open(peer, join);
         Self {
             key,
             peer,
@@ -203,6 +213,9 @@ impl Spy {
                 key(&pose.position.x.to_string()),
             );
             assert_eq!(then.views[self.key.as_str()].0.as_ref(), Some(&owner));
+            if self.key == COACH && then.roster.get(COACH).unwrap().team.is_playing() {
+                assert!(then.roster.same_team(COACH, &owner));
+            }
             assert!(then.permitted.contains(&(key(&self.key), owner)));
             seen.poses += 1;
         }
@@ -451,7 +464,7 @@ fn no_client_is_ever_sent_a_pose_or_a_field_that_it_may_not_have() {
             && seen.last_records > 0
             && seen.restarts > 10
             && seen.poses > 1000
-            && seen.snapshots > 24 * PLAYERS as u32 + connections,
+            && seen.snapshots > 24 * (PLAYERS as u32 - 1) + connections,
         "{seen:?}"
     );
 }

@@ -169,7 +169,11 @@ fn bytes_restore_everything_and_countdowns_keep_their_seconds() {
         &game.save(),
     )
     .unwrap();
-    assert_eq!(drain(&mut restored), []);
+    assert!(
+        drain(&mut restored)
+            .iter()
+            .all(|event| matches!(event, Event::Restored { .. }))
+    );
     assert_eq!(
         record(&restored, "held").held_until,
         Some(Tick(600 + 50 * 30))
@@ -186,6 +190,9 @@ fn bytes_restore_everything_and_countdowns_keep_their_seconds() {
         Err(Refusal::Cooldown { seconds_left: 20 })
     );
     assert_eq!(restored.leave_spectators("fan"), Err(Refusal::RoundLive));
+    restored
+        .configure(|settings| settings.roster.bots_yield = false)
+        .unwrap();
     restored.advance(Tick(600 + 10 * 30 - 1));
     assert_eq!(restored.join("other"), Err(Refusal::Full { seats: 5 }));
     restored.advance(Tick(600 + 10 * 30));

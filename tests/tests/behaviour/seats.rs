@@ -37,7 +37,7 @@ fn a_drop_holds_the_seat_without_a_death() {
 }
 
 #[test]
-fn whoever_comes_back_in_time_has_only_a_new_peer() {
+fn whoever_comes_back_in_time_has_only_a_new_peer_and_name() {
     let mut game = seated("ada bob", defaults);
     game.set_score("ada", 7).unwrap();
     game.set_meta("ada", "ping", 30).unwrap();
@@ -53,6 +53,7 @@ fn whoever_comes_back_in_time_has_only_a_new_peer() {
     )
     .unwrap();
     expected.peer = Some(PeerId(9));
+    expected.name = "Somebody Else".into();
     assert_eq!(*record(&game, "ada"), expected);
     assert_eq!(keys(game.roster()), ["ada", "bob"]);
     game.advance(Tick(10_000));

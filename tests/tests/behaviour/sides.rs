@@ -137,17 +137,17 @@ fn joiners_go_to_the_least_loaded_side_with_room() {
 }
 
 #[test]
-fn a_party_stays_together_if_the_sides_stay_even() {
+fn a_party_stays_together_and_can_be_moved_together() {
     let mut game = seated("a", defaults);
     ["b", "c", "d"]
         .into_iter()
         .for_each(|key| game.join(Join::new(key).party("trio")).unwrap());
     assert_eq!(
         (members(&game, "blue"), members(&game, "red")),
-        (vec!["a", "d"], vec!["b", "c"])
+        (vec!["a"], vec!["b", "c", "d"])
     );
-    assert_eq!(game.force_party("trio", "red"), Ok(3));
-    assert_eq!(members(&game, "red"), ["b", "c", "d"]);
+    assert_eq!(game.force_party("trio", "blue"), Ok(3));
+    assert_eq!(members(&game, "blue"), ["a", "b", "c", "d"]);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn a_seed_decides_the_points_and_none_is_shared_while_another_is_free() {
     };
     assert_eq!(
         [picks(1), picks(2)],
-        [[4.0, 1.0, 3.0, 2.0, 2.0], [3.0, 1.0, 4.0, 2.0, 4.0]]
+        [[4.0, 1.0, 2.0, 3.0, 4.0], [3.0, 1.0, 2.0, 4.0, 3.0]]
     );
     for seed in 0..50 {
         assert_eq!(picks(seed)[..4].iter().product::<f32>(), 24.0);

@@ -49,7 +49,7 @@ fn the_longest_claims_fit_and_only_the_name_gives_way() {
             .team("red")
             .name("𠮷".repeat(40)),
     );
-    assert_eq!(game[client].mirror().me().unwrap().name, "𠮷".repeat(27));
+    assert_eq!(game[client].mirror().me().unwrap().name, "𠮷".repeat(26));
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn a_client_mirrors_what_the_server_is_told() {
     let expected = json!({
         "key": "bot", "name": "Ada (2)", "peer": null, "connected": true, "held_until": null, "team": "red", "class": "medic",
         "character": null, "party": null, "alive": true, "bot": true, "joined_tick": null, "spawns": 1, "deaths": 0,
-        "score": -3, "meta": { "blob": [1, 2] },
+        "role": "player", "stand_in": false, "score": -3, "meta": { "blob": [1, 2] },
     });
     assert_eq!(row, expected);
     let assigned = json!({ "event": "team_changed", "key": "bot", "from": "unassigned", "to": "red", "reason": "assigned" });
@@ -248,4 +248,52 @@ fn the_console_takes_structs_large_integers_and_sides_fields() {
     assert_eq!(server.reply()["code"], "bad_command");
     server.ok(json!({ "cmd": "remove", "key": "bot" }));
     assert_eq!(ada.event("removed")["row"]["meta"]["kit"], kit);
+}
+
+#[test]
+fn the_console_runs_a_queue_roles_stand_ins_and_sides() {
+    let place = Place::new();
+    let (mut server, _) = place
+        .serve("--set roster.max_players=3 --set roster.queue=1 --set roster.spectator_seats=1");
+    let group =
+        server.ok(json!({ "cmd": "reserve", "keys": ["a", "b"], "party": "duo", "seconds": 600 }));
+    assert_eq!(group["team"], "blue");
+    server.ok(json!({ "cmd": "join", "key": "ada" }));
+    server.ok(json!({ "cmd": "join", "key": "coach", "role": "coach", "team": "red" }));
+    let mut bob = place.connect("bob");
+    assert_eq!(
+        bob.event("queued"),
+        json!({ "event": "queued", "position": 1 })
+    );
+    let status = bob.ok(json!({ "cmd": "status" }));
+    assert_eq!(
+        (&status["state"], &status["position"], &status["players"]),
+        (&json!("queued"), &json!(1), &json!([]))
+    );
+
+    let captured = server.ok(json!({ "cmd": "capture", "key": "ada" }))["subject"].take();
+    server.ok(json!({ "cmd": "disconnect", "key": "ada" }));
+    server.ok(json!({ "cmd": "stand_in", "key": "ada" }));
+    assert_eq!(
+        server.ok(json!({ "cmd": "ban", "key": "ada", "seconds": 5 }))["seated"],
+        true
+    );
+    bob.event("ready");
+    let left = server.ok(json!({ "cmd": "departed" }))["players"][0].take();
+    assert_eq!(
+        (&left["stand_in"], &left["reason"]),
+        (&json!(true), &json!("banned"))
+    );
+
+    let hit = json!({ "cmd": "can_damage", "attacker": captured, "victim": "bob" });
+    assert_eq!(server.ok(hit.clone())["allowed"], false);
+    server.ok(json!({ "cmd": "side", "team": "red", "open": false, "friendly_fire": true }));
+    assert_eq!(server.ok(hit)["allowed"], true);
+    let status = bob.status_when(|status| status["teams"][1]["open"] == false);
+    assert_eq!(status["players"][0]["role"], "coach");
+    server.ok(json!({ "cmd": "new_match" }));
+    assert_eq!(
+        server.ok(json!({ "cmd": "departed" }))["players"],
+        json!([])
+    );
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use muster_client::State;
 use muster_server::{
-    Audience, Join, ObjectId, PlayerField, Pose, Quat, Refusal, Request, Round, Settings, Value,
-    Vec3,
+    Audience, Join, ObjectId, PlayerField, Pose, Quat, Refusal, Request, Role, Round, Settings,
+    Value, Vec3,
 };
 use muster_tests::ClientId;
 use rand::RngExt;
@@ -88,7 +88,9 @@ impl Simulation {
     /// Seats are only ever added, since taking some away evicts nobody and would pass for a fault.
     fn configure(&mut self) {
         let rng = &mut self.rng;
-        let change = |settings: &mut Settings| match rng.random_range(0..6) {
+        let change = |settings: &mut Settings| match rng.random_range(0..8) {
+            6 => settings.roster.queue = pick(rng, &[0, 2, 8]),
+            7 => settings.roster.priority_seats += 1,
             0 | 1 => settings.net.timeout_sec = pick(rng, &[0.5, 2.0, 5.0, 10.0]),
             2 => settings.roster.spectator_seats += 1,
             3 => settings.roster.max_players += 1,
@@ -137,6 +139,21 @@ impl Simulation {
             .name(pick(&mut self.rng, &["Ada", "ADA", "Grace", "葵"]));
         join.party = self.rng.random_bool(0.3).then(|| "duo".into());
         join.team = self.rng.random_bool(0.3).then(|| self.some_team());
+        join.priority = self.rng.random_bool(0.1);
+        join.role = pick(
+            &mut self.rng,
+            &[
+                Role::Observer,
+                Role::Coach,
+                Role::Player,
+                Role::Player,
+                Role::Player,
+                Role::Player,
+            ],
+        );
+        if join.role == Role::Coach {
+            join.team = Some(self.teams[0].id.to_string());
+        }
         let ticket = self.game.host().ticket(join).unwrap();
         let with_ticket = self.rng.random_bool(0.7);
         let player = &mut self.players[player];
@@ -237,7 +254,17 @@ impl Simulation {
         );
         match rng.random_range(0..200) {
             0..40 => game.set_alive(&key, rng.random_bool(0.6)),
-            40..55 => game.add_score(&key, rng.random_range(-2..5)),
+            40..45 => game.stand_in(&key),
+            45 => game.configure_side(&team, |rules| rules.open ^= true),
+            46 => game
+                .reserve_group(&[key], Some("duo"), None, Duration::from_secs(2))
+                .map(drop),
+            47 => game.ban_for(&key, "simulated", Duration::from_secs(1)),
+            48 => {
+                game.new_match();
+                Ok(())
+            }
+            49..55 => game.add_score(&key, rng.random_range(-2..5)),
             55..65 => game.set_class(&key, pick(rng, &[Some("medic"), Some("scout"), None])),
             65..70 => game.set_name(&key, pick(rng, &["Ada", "Linus"])),
             70..90 => game.set_meta_for(&key, field, rng.random_range(0..4), audience),

@@ -117,8 +117,12 @@ impl Simulation {
         }
         for (key, client) in self.running() {
             let state = self.game[client].mirror().state();
+            let host = self.game.running_host().unwrap().authority();
+            let people = host.roster().iter().filter(|record| !record.bot).count();
+            let must_wait = matches!(state, State::Queued { .. })
+                && people as u32 >= host.settings().roster.max_players;
             assert!(
-                matches!(state, State::Closed(_)) || self.game.is_current(client),
+                matches!(state, State::Closed(_)) || must_wait || self.game.is_current(client),
                 "{key} ends {state:?}"
             );
         }

@@ -305,16 +305,23 @@ fn check_roster(authority: &Authority) {
             .filter(|record| record.is_connected() || seats.held_seats_count)
     };
     assert!(
-        counted().count() as u32 <= seats.max_players + seats.spectator_seats,
+        counted().count() as u32
+            <= seats.max_players + seats.priority_seats + seats.spectator_seats,
         "too many are seated"
     );
     assert!(
-        counted().filter(|record| record.team.is_playing()).count() as u32 <= seats.max_players,
+        counted()
+            .filter(|record| record.is_player() && record.team.is_playing())
+            .count() as u32
+            <= seats.max_players + seats.priority_seats,
         "too many play"
     );
     for side in roster.teams().playing() {
         assert!(
-            roster.members(&side.id).count() as u32 <= side.capacity.unwrap_or(u32::MAX),
+            counted()
+                .filter(|record| record.is_player() && record.team == side.id)
+                .count() as u32
+                <= side.capacity.unwrap_or(u32::MAX),
             "{} is over its capacity",
             side.id
         );

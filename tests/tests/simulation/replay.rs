@@ -34,6 +34,7 @@ fn record_fields(record: &Record) -> Fields {
         ("character", format!("{:?}", record.character)),
         ("party", format!("{:?}", record.party)),
         ("alive", record.alive.to_string()),
+        ("stand_in", record.stand_in.to_string()),
         ("spawns", record.spawns.to_string()),
         ("deaths", record.deaths.to_string()),
         ("score", record.score.to_string()),

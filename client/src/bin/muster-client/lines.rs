@@ -160,7 +160,7 @@ fn status(mirror: &Mirror, is_json: bool) -> Json {
             .unwrap_or_default();
         return json!({ "text": format!("{state}{watching}\n{table}") });
     }
-    let own = json!({
+    let mut own = json!({
         "state": state,
         "me": me,
         "tick": mirror.server_tick(),
@@ -170,5 +170,8 @@ fn status(mirror: &Mirror, is_json: bool) -> Json {
         "watchers": mirror.watchers(),
         "camera": mirror.camera().map(|camera| console::pose(Some(camera))),
     });
+    if let State::Queued { position } = mirror.state() {
+        own["position"] = json!(position);
+    }
     console::describe(mirror.roster(), own)
 }

@@ -70,15 +70,16 @@ impl Authority {
             .decide(|state, settings| fields::edit(state, settings, slot, edit))
     }
 
-    /// Brings a player to life and counts a spawn, or kills them and counts a death. A held seat and
-    /// a spectator cannot be alive.
+    /// Brings a player to life and counts a spawn, or kills them and counts a death. A spectator, a coach
+    /// and a held seat without a stand-in cannot be alive.
     pub fn set_alive(&mut self, key: &str, alive: bool) -> Result<(), Refusal> {
         self.engine
-            .decide(|state, _| fields::set_alive(state, key, alive))
+            .decide(|state, settings| fields::set_alive(state, settings, key, alive))
     }
 
-    /// Marks a player alive, and picks one of their side's active points by the seed. Nobody else gets
-    /// that point in this tick while another is free. With `None` there is no point, and the game
+    /// Marks a player alive, and picks one of their side's active points by the seed. A point used in the last
+    /// five seconds is picked only if all are, and then the one used longest ago.
+    /// With `None` there is no point, and the game
     /// places the player.
     pub fn spawn(&mut self, key: &str) -> Result<Option<Pose>, Refusal> {
         self.set_alive(key, true)?;
@@ -104,6 +105,12 @@ impl Authority {
             }
         }
         self.engine.replace_settings(settings);
+        if points > 0 {
+            self.engine.commit([Step::SwitchSpawnGroup {
+                group: group.into(),
+                active,
+            }]);
+        }
         points
     }
 

@@ -35,12 +35,17 @@ impl Authority {
         self.state().joins_so_far()
     }
 
+    /// A number that has grown whenever somebody who was refused a seat might now get one.
+    pub(crate) fn openings(&self) -> u64 {
+        self.state().openings()
+    }
+
     pub(crate) fn store(&self) -> &RosterStore {
         self.state().roster()
     }
 
     pub(crate) fn view(&self, slot: Slot) -> View {
-        self.state().cameras()[slot].view()
+        self.state().cameras().view(slot)
     }
 
     /// What a viewer's camera shows, with its [`View::cut`].

@@ -9,4 +9,5 @@ mod seats;
 mod sides;
 mod watching;
 
+pub(super) use self::requests::RequestGate;
 pub(super) use self::seats::JoinGate;

@@ -1,15 +1,19 @@
 //! Requests: the built-in ones are decided at once, and the game's own wait for its answer.
 
-use muster_shared::{Refusal, Request, RequestId};
+use muster_shared::{Record, Refusal, Request, RequestId, Roster, TeamId};
 
 use crate::authority::Authority;
 use crate::authority::rules::{requests, seats};
+
+pub(in crate::authority) type RequestGate =
+    dyn FnMut(&Record, &Request, &Roster) -> Result<(), String> + Send + Sync;
 
 impl Authority {
     /// Takes a request as if that player had sent it. For one of the game's own this gives the id of
     /// the [`Event::Asked`], whose answer comes later as an [`Event::Answered`].
     pub fn request(&mut self, key: &str, request: Request) -> Result<Option<RequestId>, Refusal> {
         let slot = self.state().find_connected(key)?;
+        self.check_request(key, &request)?;
         match request {
             Request::Ask(value) => {
                 let id = self.state().asks().next_id();
@@ -19,7 +23,7 @@ impl Authority {
             }
             Request::Leave => self.engine.commit([seats::leave(slot)]),
             Request::Switch(side) => self.request_switch(key, &side)?,
-            Request::Spectate => self.join_spectators(key)?,
+            Request::Spectate => self.request_switch(key, TeamId::SPECTATOR)?,
             Request::Play => self.leave_spectators(key)?,
             Request::Watch(target) => self.watch(key, &target)?,
             Request::Next => self.watch_next(key)?,
@@ -29,6 +33,26 @@ impl Authority {
             _ => return Err(Refusal::invalid("this server does not know that request")),
         }
         Ok(None)
+    }
+
+    /// Lets the game refuse any built-in request with a sentence of its own. The gate is asked first, and
+    /// never about the game's own requests or calls.
+    pub fn set_request_gate(
+        &mut self,
+        gate: impl FnMut(&Record, &Request, &Roster) -> Result<(), String> + Send + Sync + 'static,
+    ) {
+        self.request_gate = Some(Box::new(gate));
+    }
+
+    pub(crate) fn check_request(&mut self, key: &str, request: &Request) -> Result<(), Refusal> {
+        let state = self.engine.state();
+        match &mut self.request_gate {
+            Some(gate) if !matches!(request, Request::Ask(_)) => {
+                gate(state.record(state.find(key)?), request, state.roster())
+                    .map_err(Refusal::because)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Accepts or refuses a request of the game's own. The client sees what was changed before it sees

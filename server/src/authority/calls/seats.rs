@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use muster_shared::{Key, Refusal, Roster, Slot};
+use muster_shared::{Key, Refusal, Roster, Slot, TeamId};
 
 use crate::Join;
-use crate::authority::rules::admission;
-use crate::authority::rules::seats::{self, Seating};
-use crate::authority::{Authority, Step};
+use crate::authority::rules::seats::{self, Origin, Seating};
+use crate::authority::rules::{bans, reservations};
+use crate::authority::{Authority, Departed, Step};
 
 pub(in crate::authority) type JoinGate =
     dyn FnMut(&Join, &Roster) -> Result<(), String> + Send + Sync;
 
 impl Authority {
-    /// Seats a player or a bot, or gives a held seat back to its key with nothing lost.
+    /// Seats a player or a bot, or gives a held seat back to its key with nothing lost. A person who is
+    /// seated without a connection has the seat until they arrive with one.
     pub fn join(&mut self, join: impl Into<Join>) -> Result<(), Refusal> {
         let join = join.into();
         let seating = seats::join(self.state(), self.settings(), &join)?;
@@ -22,8 +23,8 @@ impl Authority {
     }
 
     /// Seats a connection whose key has been proved, in place of any connection that the key has.
-    pub(crate) fn admit(&mut self, join: &Join) -> Result<Slot, Refusal> {
-        let seating = seats::admit(self.state(), self.settings(), join)?;
+    pub(crate) fn admit(&mut self, join: &Join, origin: Origin) -> Result<Slot, Refusal> {
+        let seating = seats::admit(self.state(), self.settings(), join, origin)?;
         self.seat(join, seating)
     }
 
@@ -61,18 +62,24 @@ impl Authority {
     /// Removes a record, held or not, and tells its player why. They may join again.
     pub fn kick(&mut self, key: &str, reason: &str) -> Result<(), Refusal> {
         self.engine
-            .decide(|state, _| seats::kick(state, key, reason))
+            .decide(|state, _| bans::kick(state, key, reason))
     }
 
     /// Keeps a key out until [`Self::unban`], and removes its record if it has one.
     pub fn ban(&mut self, key: &str, reason: &str) -> Result<(), Refusal> {
         self.engine
-            .decide(|state, _| seats::ban(state, key, reason))
+            .decide(|state, settings| bans::ban(state, settings, key, reason, None))
+    }
+
+    /// As [`Self::ban`], for a time. Only time for which the server runs counts.
+    pub fn ban_for(&mut self, key: &str, reason: &str, time: Duration) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, settings| bans::ban(state, settings, key, reason, Some(time)))
     }
 
     /// Lifts a ban, and says whether there was one.
     pub fn unban(&mut self, key: &str) -> bool {
-        let Some((key, _)) = self.state().bans().get_key_value(key) else {
+        let Some((key, _)) = self.state().bans().by_key().get_key_value(key) else {
             return false;
         };
         self.engine.commit([Step::Unban(key.clone())]);
@@ -83,14 +90,42 @@ impl Authority {
     pub fn bans(&self) -> impl Iterator<Item = (&Key, &str)> {
         self.state()
             .bans()
+            .by_key()
             .iter()
-            .map(|(key, reason)| (key, reason.as_str()))
+            .map(|(key, ban)| (key, ban.reason.as_str()))
     }
 
     /// Keeps a seat for a key that is expected, until it joins or the time runs out. Reserving again
-    /// sets a new time, and a time of zero cancels.
+    /// sets a new time, and a time of zero cancels. A key that is seated is refused.
     pub fn reserve(&mut self, key: &str, time: Duration) -> Result<(), Refusal> {
         self.engine
-            .decide(|state, settings| admission::reserve(state, settings, key, time))
+            .decide(|state, settings| reservations::reserve(state, settings, key, time))
+    }
+
+    /// Keeps seats for all of these keys or for none, with room on one side, and says which. Without a
+    /// `team` that is the party's, or the least loaded that takes them all. It follows a swap.
+    pub fn reserve_group(
+        &mut self,
+        keys: &[impl AsRef<str>],
+        party: Option<&str>,
+        team: Option<&str>,
+        time: Duration,
+    ) -> Result<TeamId, Refusal> {
+        let (side, steps) =
+            reservations::reserve_group(self.state(), self.settings(), keys, party, team, time)?;
+        self.engine.commit(steps);
+        Ok(side)
+    }
+
+    /// Lets the game play a held seat. If it was alive when its owner dropped, it is alive again without
+    /// a spawn. The window runs on, and an owner who comes back takes over in place.
+    pub fn stand_in(&mut self, key: &str) -> Result<(), Refusal> {
+        self.engine.decide(|state, _| seats::stand_in(state, key))
+    }
+
+    /// The last departure of each key that has left this match, the earliest first. One who has joined
+    /// again is still among them.
+    pub fn departed(&self) -> impl DoubleEndedIterator<Item = &Departed> {
+        self.state().departed().iter()
     }
 }

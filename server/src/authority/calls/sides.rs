@@ -2,20 +2,21 @@
 
 use std::any::Any;
 
-use muster_shared::{Event, Key, ObjectId, Refusal, Round, Slot, TeamId};
+use muster_shared::{Event, ObjectId, Refusal, Round, SideRules, Slot, TeamId};
 
 use crate::Settings;
 use crate::authority::dice::Dice;
 use crate::authority::engine::Stages;
-use crate::authority::rules::{overrides, rebalance, round, scramble, switching};
+use crate::authority::rules::{assignment, overrides, rebalance, round, scramble, switching};
 use crate::authority::{Authority, BalanceMove, Match, Rebalance, State, Step};
 
 impl Authority {
     /// Moves a player as they ask, if the policy allows. A refusal is also an event.
     ///
     /// A playing side is refused for the first of these that holds: switching off, choice off, unknown
-    /// side, round live, alive, cooldown, side full, uneven sides. It is judged from the player's last
-    /// playing side, so that no detour helps. `spectator` and `unassigned` are never refused.
+    /// side, round live, alive, cooldown, side closed or full, uneven sides. It is judged from the player's last
+    /// playing side, so that no detour helps. `spectator` and `unassigned` are refused only to the living
+    /// under `lock_when_live`.
     pub fn request_switch(&mut self, key: &str, team: &str) -> Result<(), Refusal> {
         self.switch_by(key, |state, settings, slot| {
             switching::switch(state, settings, slot, team)
@@ -25,7 +26,13 @@ impl Authority {
     /// Makes a player a spectator, takes them out of the world and starts their camera. It works
     /// with switching locked or cooling down.
     pub fn join_spectators(&mut self, key: &str) -> Result<(), Refusal> {
-        self.request_switch(key, TeamId::SPECTATOR)
+        self.switch_by(key, |state, _, slot| {
+            Ok(switching::stand_aside(
+                state,
+                slot,
+                state.find_side(TeamId::SPECTATOR)?,
+            ))
+        })
     }
 
     /// Sends a spectator or an unassigned player back to their last side through the switch policy, or
@@ -100,7 +107,8 @@ impl Authority {
             .in_stages(|stages| even_sides(stages, &mut self.dice))
     }
 
-    /// Deals everybody who plays onto even sides with close scores, keeping parties together where
+    /// Deals everybody who plays onto even sides with close scores, or a close `policy.skill_field`,
+    /// keeping parties together where
     /// even sides allow it. Those whom a rebalance could not move stay where they are.
     pub fn scramble(&mut self) -> Vec<BalanceMove> {
         let moves = scramble::scramble(self.state(), self.settings());
@@ -114,11 +122,12 @@ impl Authority {
         if round == self.roster().round() {
             return Rebalance::default();
         }
-        let released: Vec<Key> = self.state().locked_out().cloned().collect();
+
         self.engine.in_stages(|stages| {
             stages.commit(round::change(stages.state(), round));
-            for key in released {
-                stages.commit(round::assign_late(stages.state(), stages.settings(), key));
+            // Before the sides are judged, since a new round ends every lockout.
+            while let Some(step) = assignment::place_waiting(stages.state(), stages.settings()) {
+                stages.commit([step]);
             }
             if round == Round::Over && stages.settings().policy.autobalance {
                 even_sides(stages, &mut self.dice)
@@ -128,10 +137,29 @@ impl Authority {
         })
     }
 
+    /// Starts the next match with everybody who is seated. It forgets the [`Self::departed`], takes
+    /// everybody out of the world, and resets the counters and the round. Sides and fields stay.
+    pub fn new_match(&mut self) {
+        self.engine.commit(round::new_match(self.state()));
+    }
+
+    /// Opens or closes a playing side, or changes its capacity or friendly fire. Nobody is moved off it.
+    pub fn configure_side(
+        &mut self,
+        team: &str,
+        change: impl FnOnce(&mut SideRules),
+    ) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, _| overrides::configure_side(state, team, change))
+    }
+
     /// Tells a game mode of every assignment from now on, starting with those already made.
     pub fn bind_match(&mut self, mut game: impl Match) {
         let roster = self.roster();
-        for record in roster.iter().filter(|record| record.team.is_playing()) {
+        for record in roster
+            .iter()
+            .filter(|record| record.is_player() && record.team.is_playing())
+        {
             game.assign(&record.key, roster.teams().team_index(&record.team));
         }
         self.engine.events().bound_match = Some(Box::new(game));

@@ -78,7 +78,7 @@ impl Authority {
         Some(&state.record(target).key)
     }
 
-    /// Who is watching a player, in join order.
+    /// Who is watching a player, in join order. That includes observers, of whom the player is not told.
     pub fn watchers_of(&self, target: &str) -> impl Iterator<Item = &Key> {
         let state = self.state();
         let camera = state

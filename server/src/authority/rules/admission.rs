@@ -1,44 +1,40 @@
-//! Who gets in: capacity, reservations and bans.
+//! Who gets a seat, and which kind.
 
-use std::time::Duration;
+use std::cmp::Reverse;
 
-use muster_shared::{Key, Refusal, Slot, limits};
+use muster_shared::{Refusal, Removal, Slot, limits};
 
-use super::{Occupancy, State, Step};
+use super::{SeatKind, State, Step};
 use crate::{Join, Settings};
 
-pub fn check_not_banned(state: &State, key: &str) -> Result<(), Refusal> {
-    match state.bans().get(key) {
-        Some(reason) => Err(Refusal::Banned {
-            reason: reason.clone(),
-        }),
-        None => Ok(()),
+/// Who needs a seat.
+#[derive(Clone, Copy)]
+pub struct Seeker<'a> {
+    pub key: &'a str,
+    pub only_watches: bool,
+    pub has_priority: bool,
+    pub is_bot: bool,
+}
+
+/// A seat that can be had.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Vacancy {
+    Free(SeatKind),
+    /// An ordinary one, once a bot has gone.
+    OfBot,
+}
+
+impl Vacancy {
+    pub fn kind(self) -> SeatKind {
+        match self {
+            Self::Free(kind) => kind,
+            Self::OfBot => SeatKind::Ordinary,
+        }
     }
 }
 
-pub fn reserve(
-    state: &State,
-    settings: &Settings,
-    key: &str,
-    time: Duration,
-) -> Result<Option<Step>, Refusal> {
-    let key = Key::new(key)?;
-    check_not_banned(state, &key)?;
-    if state.roster().get(&key).is_some() {
-        return Ok(None);
-    }
-    let is_reserved = state.reservations().by_key().contains_key(&key);
-    if time.is_zero() {
-        return Ok(is_reserved.then_some(Step::CancelReservation(key)));
-    }
-    if !is_reserved {
-        check_ordinary_seat_free(state, settings, &key)?;
-    }
-    let until = state.tick() + settings.ticks(time.as_secs_f64());
-    Ok(Some(Step::Reserve { key, until }))
-}
-
-fn taken(settings: &Settings, seats: Occupancy) -> u32 {
+fn taken(state: &State, settings: &Settings, kind: SeatKind) -> u32 {
+    let seats = state.index().occupancy(kind);
     if settings.roster.held_seats_count {
         seats.connected + seats.held
     } else {
@@ -47,14 +43,11 @@ fn taken(settings: &Settings, seats: Occupancy) -> u32 {
 }
 
 fn has_spectator_seat_free(state: &State, settings: &Settings) -> bool {
-    taken(settings, state.index().spectator_seats) < settings.roster.spectator_seats
+    taken(state, settings, SeatKind::Spectator) < settings.roster.spectator_seats
 }
 
-pub fn check_ordinary_seat_free(
-    state: &State,
-    settings: &Settings,
-    key: &str,
-) -> Result<(), Refusal> {
+/// The ordinary seats that are taken, or kept from this key.
+fn unavailable(state: &State, settings: &Settings, key: &str) -> u32 {
     let reservations = state.reservations().by_key();
     // Somebody who is expected competes only with those who are seated.
     let reserved = if reservations.contains_key(key) {
@@ -62,11 +55,86 @@ pub fn check_ordinary_seat_free(
     } else {
         reservations.len() as u32
     };
-    let seats = settings.roster.max_players;
-    if taken(settings, state.index().ordinary_seats) + reserved >= seats {
-        return Err(Refusal::Full { seats });
+    taken(state, settings, SeatKind::Ordinary) + reserved
+}
+
+fn yielding_bots(state: &State, settings: &Settings) -> u32 {
+    if settings.roster.bots_yield {
+        state.index().yielding_bots
+    } else {
+        0
     }
-    Ok(())
+}
+
+/// How many more keys the ordinary seats could be kept for.
+pub fn reservable_seats(state: &State, settings: &Settings) -> u32 {
+    let staying = taken(state, settings, SeatKind::Ordinary) - yielding_bots(state, settings);
+    settings
+        .roster
+        .max_players
+        .saturating_sub(staying + state.reservations().by_key().len() as u32)
+}
+
+pub fn find_seat(state: &State, settings: &Settings, seeker: Seeker) -> Result<Vacancy, Refusal> {
+    if seeker.only_watches && has_spectator_seat_free(state, settings) {
+        return Ok(Vacancy::Free(SeatKind::Spectator));
+    }
+    let seats = settings.roster.max_players;
+    let unavailable = unavailable(state, settings, seeker.key);
+    if unavailable < seats {
+        return Ok(Vacancy::Free(SeatKind::Ordinary));
+    }
+    if !seeker.is_bot && unavailable - yielding_bots(state, settings) < seats {
+        return Ok(Vacancy::OfBot);
+    }
+    if seeker.has_priority
+        && taken(state, settings, SeatKind::Priority) < settings.roster.priority_seats
+    {
+        return Ok(Vacancy::Free(SeatKind::Priority));
+    }
+    Err(Refusal::Full { seats })
+}
+
+/// What only a newcomer must pass.
+pub fn check_newcomer(state: &State, settings: &Settings, join: &Join) -> Result<(), Refusal> {
+    let is_expected = state
+        .reservations()
+        .by_key()
+        .contains_key(join.key.as_str());
+    if settings.roster.locked && !join.priority && !is_expected {
+        return Err(Refusal::Locked);
+    }
+    if let Some(max_bots) = settings.roster.max_bots
+        && join.bot
+        && state.index().bots >= max_bots
+    {
+        return Err(Refusal::TooManyBots { max_bots });
+    }
+    limits::check("records", state.roster().len() + 1, limits::RECORDS)
+}
+
+/// Removes one bot: from this playing side if it has any, or else from no side or the largest. The
+/// dead go first, and then the newest.
+pub fn yield_bot(state: &State, side: Option<usize>) -> Option<Step> {
+    let roster = state.roster();
+    let bots = roster
+        .slots()
+        .filter(|(slot, record)| state.seat(*slot).can_yield(record));
+    let (slot, _) = bots.min_by_key(|(slot, record)| {
+        let own_side = state.position_of(&record.team);
+        let size = own_side.map_or(usize::MAX, |_| roster.member_count(&record.team));
+        (
+            own_side != side,
+            Reverse(size),
+            record.alive,
+            Reverse(state.seat(*slot).order),
+        )
+    })?;
+    Some(Step::Unseat {
+        slot,
+        reason: Removal::Yielded,
+        farewell: Refusal::Removed,
+    })
 }
 
 /// Moves one spectator out of a player's seat, if an extra one is free.
@@ -82,69 +150,37 @@ pub fn fill_spectator_seat(state: &State, settings: &Settings) -> Option<Step> {
         .values()
         .copied()
         .find(is_counted)?;
-    Some(Step::SetSpectatorSeat {
-        slot,
-        is_spectator_seat: true,
-    })
+    Some(Step::SetSeatKind(slot, SeatKind::Spectator))
 }
 
-/// Says whether the seat that somebody gets is one of the extra ones for spectators.
-fn find_seat(
-    state: &State,
-    settings: &Settings,
-    key: &str,
-    only_watches: bool,
-) -> Result<bool, Refusal> {
-    if only_watches && has_spectator_seat_free(state, settings) {
-        return Ok(true);
-    }
-    check_ordinary_seat_free(state, settings, key)?;
-    Ok(false)
-}
-
-/// Says whether the newcomer's seat is one of the extra ones for spectators.
-pub fn check_newcomer(
-    state: &State,
-    settings: &Settings,
-    join: &Join,
-    only_watches: bool,
-) -> Result<bool, Refusal> {
-    if let Some(max_bots) = settings.roster.max_bots
-        && join.bot
-        && state.index().bots >= max_bots
-    {
-        return Err(Refusal::TooManyBots { max_bots });
-    }
-    let is_spectator_seat = find_seat(state, settings, &join.key, only_watches)?;
-    limits::check("records", state.roster().len() + 1, limits::RECORDS)?;
-    Ok(is_spectator_seat)
-}
-
-/// A held seat that does not count must find room again, and may find it in the other kind of seat.
-pub fn check_return(
+/// Finds room for a seat that does not count as it is: one that is held, or a spectator's that is to
+/// play on `side`.
+pub fn reseat(
     state: &State,
     settings: &Settings,
     slot: Slot,
-) -> Result<Option<Step>, Refusal> {
+    only_watches: bool,
+    side: Option<usize>,
+) -> Result<Vec<Step>, Refusal> {
     let record = state.record(slot);
-    if record.is_connected() {
-        return Err(Refusal::AlreadyJoined);
+    let seeker = Seeker {
+        key: &record.key,
+        only_watches,
+        has_priority: state.seat(slot).saved.has_priority,
+        is_bot: record.bot,
+    };
+    let vacancy = find_seat(state, settings, seeker)?;
+    let mut steps = Vec::new();
+    if vacancy == Vacancy::OfBot {
+        steps.extend(yield_bot(state, side));
     }
-    if settings.roster.held_seats_count {
-        return Ok(None);
-    }
-    let seat = &state.seat(slot).saved;
-    let only_watches = seat.is_spectator_seat || (record.team.is_spectator() && seat.is_unplaced());
-    let is_spectator_seat = find_seat(state, settings, &record.key, only_watches)?;
-    Ok(Some(Step::SetSpectatorSeat {
-        slot,
-        is_spectator_seat,
-    }))
+    steps.push(Step::SetSeatKind(slot, vacancy.kind()));
+    Ok(steps)
 }
 
 #[cfg(test)]
 mod tests {
-    use muster_shared::Tick;
+    use std::time::Duration;
 
     use super::super::fixture::*;
     use super::*;
@@ -152,19 +188,21 @@ mod tests {
     #[test]
     fn a_reservation_keeps_others_out_and_lets_its_own_key_in() {
         let mut game = seated("ada", |settings| settings.roster.max_players = 2);
-        let step = reserve(game.state(), game.settings(), "bob", Duration::from_secs(2));
-        assert_eq!(
-            step,
-            Ok(Some(Step::Reserve {
-                key: key("bob"),
-                until: Tick(120)
-            }))
-        );
-
         game.reserve("bob", Duration::from_secs(2)).unwrap();
-        let check = |key| check_ordinary_seat_free(game.state(), game.settings(), key);
-        assert_eq!(check("bob"), Ok(()));
-        assert_eq!(check("cy"), Err(Refusal::Full { seats: 2 }));
+        let find = |key| {
+            find_seat(
+                game.state(),
+                game.settings(),
+                Seeker {
+                    key,
+                    only_watches: false,
+                    has_priority: false,
+                    is_bot: false,
+                },
+            )
+        };
+        assert_eq!(find("bob"), Ok(Vacancy::Free(SeatKind::Ordinary)));
+        assert_eq!(find("cy"), Err(Refusal::Full { seats: 2 }));
     }
 
     #[test]
@@ -174,10 +212,9 @@ mod tests {
 
         let mut settings = game.settings().clone();
         settings.roster.spectator_seats = 1;
-        let step = Step::SetSpectatorSeat {
-            slot: Slot(1),
-            is_spectator_seat: true,
-        };
-        assert_eq!(fill_spectator_seat(game.state(), &settings), Some(step));
+        assert_eq!(
+            fill_spectator_seat(game.state(), &settings),
+            Some(Step::SetSeatKind(Slot(1), SeatKind::Spectator))
+        );
     }
 }

@@ -1,89 +1,167 @@
-//! A newcomer's first side.
+//! A first side: the reserved one, the named one, a leaver's own, the party's, or the least loaded.
 
 use std::cmp::Reverse;
 
 use muster_shared::balance::{self, Count};
-use muster_shared::{Label, Refusal, TeamId};
+use muster_shared::{Label, Refusal, Slot, TeamId, TeamReason};
 
-use super::State;
+use super::{State, Step, counts, round};
 use crate::Settings;
-use crate::join::JoinIds;
 
-/// The side named for them, their party's, or the emptiest. It is `unassigned` if none takes them.
-pub fn first_side(state: &State, settings: &Settings, joiner: &JoinIds) -> Result<TeamId, Refusal> {
-    let mut named = None;
-    if let Some(side) = &joiner.side {
-        let side = state.find_side(side)?;
-        if !side.is_playing() {
-            return Ok(side);
-        }
-        named = state.position_of(&side);
-    }
-    if state.is_locked_out(&joiner.key) {
-        return Ok(TeamId::unassigned());
-    }
-
-    let counts = state.roster().counts();
-    let mut position = named.filter(|side| counts[*side].has_room());
-    if position.is_none() && settings.policy.auto_assign {
-        let party = joiner.party.as_ref();
-        position = party
-            .and_then(|party| side_of_party(state, settings, party, &counts))
-            .or_else(|| balance::emptiest(&counts));
-    }
-    Ok(position.map_or_else(TeamId::unassigned, |position| state.side_at(position)))
+/// Somebody who needs a side.
+#[derive(Clone, Copy)]
+pub struct Unplaced<'a> {
+    pub key: &'a str,
+    pub party: Option<&'a Label>,
+    pub named_side: Option<&'a TeamId>,
+    pub last_side: Option<&'a TeamId>,
 }
 
-/// The side with the most of a party, if one more there keeps the sides even.
-fn side_of_party(
+impl Unplaced<'_> {
+    /// Whether the server is to find them a side, rather than leave the choice to them.
+    pub fn is_owed_a_side(&self, settings: &Settings) -> bool {
+        settings.policy.auto_assign || self.named_side.is_some() || self.last_side.is_some()
+    }
+}
+
+/// `None` if no side takes them now. `sides` does not count them.
+pub fn first_side(
+    state: &State,
+    settings: &Settings,
+    who: Unplaced,
+    sides: &[Count],
+) -> Option<usize> {
+    if round::is_locked_out(state, settings, who.key) {
+        return None;
+    }
+    let position = |side: Option<&TeamId>| state.position_of(side?);
+    let wishes = [
+        counts::reserved_side(state, who.key),
+        position(who.named_side),
+        position(who.last_side),
+    ];
+    let wished = wishes
+        .into_iter()
+        .flatten()
+        .find(|side| sides[*side].has_room());
+    if wished.is_some() || !settings.policy.auto_assign {
+        return wished;
+    }
+    who.party
+        .and_then(|party| side_of_party(state, settings, party, sides))
+        .or_else(|| least_loaded(state, settings, sides))
+}
+
+/// Of the sides that have room for one more of a party, the one with the most of it.
+pub fn side_of_party(
     state: &State,
     settings: &Settings,
     party: &Label,
-    counts: &[Count],
+    sides: &[Count],
 ) -> Option<usize> {
-    let sides = state.index().parties.get(party)?;
-    let (&side, _) = sides
+    let max_party = settings.policy.max_party;
+    let share = counts::fair_share(settings, sides);
+    let has_room = |side: Count, mates: u32| {
+        side.has_room() && (side.capacity.is_some() || (side.members < share && mates < max_party))
+    };
+    let with_mates = state.index().parties.get(party).filter(|_| max_party > 0)?;
+    let with_room = with_mates
         .iter()
-        .max_by_key(|&(side, members)| (members, Reverse(side)))?;
-    let keeps_even = balance::may_join(counts, None, side, settings.policy.max_difference);
-    (counts[side].has_room() && keeps_even).then_some(side)
+        .filter(|&(side, mates)| has_room(sides[*side], *mates));
+    let (side, _) = with_room.max_by_key(|&(side, mates)| (mates, Reverse(side)))?;
+    Some(*side)
+}
+
+/// A tie goes to the side with fewer connected players, and then to the first.
+pub fn least_loaded(state: &State, settings: &Settings, sides: &[Count]) -> Option<usize> {
+    let counted_held = |side: usize| {
+        if settings.roster.held_seats_count {
+            state.index().sides[side].held
+        } else {
+            0
+        }
+    };
+    balance::all_emptiest(sides).min_by_key(|&side| Reverse(counted_held(side)))
+}
+
+/// Makes the counts those that a person competes with.
+pub fn leave_out_bots(state: &State, settings: &Settings, sides: &mut [Count]) {
+    if settings.roster.bots_yield {
+        for (side, tally) in sides.iter_mut().zip(&state.index().sides) {
+            side.members -= tally.yielding_bots;
+        }
+    }
+}
+
+/// Why a side takes no more.
+pub fn no_room(state: &State, position: usize) -> Refusal {
+    let side = &state.roster().teams()[position];
+    let team = side.id.clone();
+    if side.open {
+        Refusal::TeamFull {
+            team,
+            capacity: side.capacity.unwrap_or(u32::MAX),
+        }
+    } else {
+        Refusal::TeamClosed { team }
+    }
+}
+
+/// Gives a side to the earliest of those who wait for one and can have one now.
+pub fn place_waiting(state: &State, settings: &Settings) -> Option<Step> {
+    let waiting = &state.index().waiting;
+    if waiting.is_empty() {
+        return None;
+    }
+    let sides = counts::of_sides(state, settings);
+    balance::emptiest(&sides)?;
+    waiting.values().find_map(|&slot| {
+        let side = first_side(state, settings, seated(state, slot), &sides)?;
+        Some(Step::Move {
+            slot,
+            side: state.side_at(side),
+            reason: TeamReason::Assigned,
+        })
+    })
+}
+
+/// Somebody who has a seat, as one who needs a side.
+pub fn seated(state: &State, slot: Slot) -> Unplaced<'_> {
+    let record = state.record(slot);
+    let seat = &state.seat(slot).saved;
+    Unplaced {
+        key: &record.key,
+        party: record.party.as_ref(),
+        named_side: seat.wanted_side.as_ref(),
+        last_side: seat.last_side.as_ref(),
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::fixture::*;
+    use super::super::fixture::{self, defaults, side};
     use super::*;
-    use crate::{Authority, Join};
-
-    fn side_for(game: &Authority, join: Join) -> Result<TeamId, Refusal> {
-        first_side(game.state(), game.settings(), &join.ids().unwrap())
-    }
 
     #[test]
-    fn a_named_side_comes_before_the_emptiest() {
-        let game = seated("ada:blue", defaults);
-        assert_eq!(side_for(&game, Join::new("bob")), Ok(side("red")));
-        assert_eq!(
-            side_for(&game, Join::new("bob").team("blue")),
-            Ok(side("blue"))
-        );
-        let unknown = Refusal::UnknownTeam {
-            team: "green".into(),
+    fn a_named_side_comes_before_a_leavers_then_the_partys_and_then_the_emptiest() {
+        let mut game = fixture::seated("ada:blue", defaults);
+        game.set_party("ada", "duo").unwrap();
+        let sides = counts::of_sides(game.state(), game.settings());
+        let side_of = |who| first_side(game.state(), game.settings(), who, &sides);
+        let (duo, blue, red) = (Label::new("duo").unwrap(), side("blue"), side("red"));
+
+        let mut who = Unplaced {
+            key: "bob",
+            party: None,
+            named_side: None,
+            last_side: None,
         };
-        assert_eq!(
-            side_for(&game, Join::new("bob").team("green")),
-            Err(unknown)
-        );
-    }
-
-    #[test]
-    fn a_party_breaks_a_tie() {
-        let mut game = seated("ada:blue bob:red", defaults);
-        game.set_party("bob", "duo").unwrap();
-        assert_eq!(side_for(&game, Join::new("cy")), Ok(side("blue")));
-        assert_eq!(
-            side_for(&game, Join::new("cy").party("duo")),
-            Ok(side("red"))
-        );
+        assert_eq!(side_of(who), Some(1));
+        who.party = Some(&duo);
+        assert_eq!(side_of(who), Some(0));
+        who.last_side = Some(&red);
+        assert_eq!(side_of(who), Some(1));
+        who.named_side = Some(&blue);
+        assert_eq!(side_of(who), Some(0));
     }
 }

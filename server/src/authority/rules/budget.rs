@@ -19,7 +19,9 @@ pub fn within<Steps: AsRef<[Step]>>(
     let growth: isize = steps.as_ref().iter().map(|step| growth(state, step)).sum();
     if growth > 0 {
         let roster = state.roster();
-        let seats = settings.roster.max_players + settings.roster.spectator_seats;
+        let seats = settings.roster.max_players
+            + settings.roster.spectator_seats
+            + settings.roster.priority_seats;
         let free_seats = (seats as usize).saturating_sub(roster.len());
         let set_aside = (free_seats * NEWCOMER_BYTES).min(limits::ROSTER_BYTES / 2);
         check_weight(roster.weight() + growth.unsigned_abs() + set_aside)?;

@@ -2,7 +2,7 @@
 
 use muster_shared::{Edit, Label, Refusal, Slot};
 
-use super::{Numbering, State, Step, budget};
+use super::{Numbering, State, Step, budget, round};
 use crate::{Settings, names};
 
 /// New values for several fields of one record, which [`Authority::patch`](crate::Authority::patch)
@@ -33,7 +33,7 @@ pub fn patch(
     let slot = state.find(key)?;
     let mut steps = Vec::new();
     if let Some(alive) = patch.alive {
-        steps.extend(set_alive(state, key, alive)?);
+        steps.extend(set_alive(state, settings, key, alive)?);
     }
     if let Some(name) = &patch.name {
         steps.extend(rename(state, settings, slot, name));
@@ -69,7 +69,7 @@ pub fn label(text: Option<&str>) -> Result<Option<Label>, Refusal> {
         .transpose()
 }
 
-fn rename(state: &State, settings: &Settings, slot: Slot, name: &str) -> Option<Step> {
+pub fn rename(state: &State, settings: &Settings, slot: Slot, name: &str) -> Option<Step> {
     let name = names::clean(name, settings.roster.max_name_length);
     let is_new = name != state.record(slot).name;
     is_new.then(|| Step::Rename {
@@ -87,20 +87,31 @@ pub fn numbering(settings: &Settings) -> Numbering {
     }
 }
 
-pub fn set_alive(state: &State, key: &str, alive: bool) -> Result<Option<Step>, Refusal> {
+pub fn set_alive(
+    state: &State,
+    settings: &Settings,
+    key: &str,
+    alive: bool,
+) -> Result<Option<Step>, Refusal> {
     if !alive {
         let slot = state.find(key)?;
         return Ok(state.record(slot).alive.then_some(Step::Die(slot)));
     }
-    let slot = state.find_connected(key)?;
+    let slot = state.find(key)?;
     let record = state.record(slot);
+    if !record.is_connected() && !record.stand_in {
+        return Err(Refusal::SeatHeld);
+    }
+    if !record.is_player() {
+        return Err(Refusal::NotAPlayer);
+    }
     if record.alive {
         return Ok(None);
     }
     if record.team.is_spectator() {
         return Err(Refusal::Spectating);
     }
-    if !record.team.is_playing() && state.is_locked_out(key) {
+    if !record.team.is_playing() && round::is_locked_out(state, settings, key) {
         return Err(Refusal::RoundLive);
     }
     Ok(Some(Step::Spawn(slot)))
@@ -115,12 +126,15 @@ mod tests {
     fn only_a_change_of_life_is_a_step_and_a_spectator_has_none() {
         let game = seated("ada fan:spectator", defaults);
         assert_eq!(
-            set_alive(game.state(), "ada", true),
+            set_alive(game.state(), game.settings(), "ada", true),
             Ok(Some(Step::Spawn(Slot(0))))
         );
-        assert_eq!(set_alive(game.state(), "ada", false), Ok(None));
         assert_eq!(
-            set_alive(game.state(), "fan", true),
+            set_alive(game.state(), game.settings(), "ada", false),
+            Ok(None)
+        );
+        assert_eq!(
+            set_alive(game.state(), game.settings(), "fan", true),
             Err(Refusal::Spectating)
         );
     }

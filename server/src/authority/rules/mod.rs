@@ -3,16 +3,20 @@
 
 pub mod admission;
 pub mod assignment;
+pub mod bans;
 mod budget;
 pub mod cameras;
+mod counts;
 pub mod fields;
 #[cfg(test)]
 mod fixture;
 pub mod metadata;
+mod newcomers;
 pub mod overrides;
 pub mod rebalance;
 pub mod report;
 pub mod requests;
+pub mod reservations;
 pub mod restore;
 pub mod round;
 pub mod scramble;
@@ -22,6 +26,7 @@ pub mod switching;
 pub mod time;
 pub mod watching;
 
+use super::SeatKind;
 use super::dice::Dice;
-use super::state::{Declaration, JoinOrder, Namespace, Occupancy, State};
+use super::state::{Ban, Declaration, JoinOrder, Namespace, Reservation, State};
 use super::step::{Newcomer, Numbering, Step};

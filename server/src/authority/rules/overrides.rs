@@ -1,12 +1,15 @@
 //! The game's own word on sides, which passes the policy and the capacities.
 
-use muster_shared::{ObjectId, Refusal, TeamId, TeamReason, limits};
+use muster_shared::{ObjectId, Refusal, Role, SideRules, TeamId, TeamReason, limits};
 
-use super::{State, Step, metadata};
+use super::{State, Step, metadata, reservations};
 
 pub fn force_side(state: &State, key: &str, side: &str) -> Result<[Step; 1], Refusal> {
     let slot = state.find(key)?;
     let side = state.find_side(side)?;
+    if side.is_playing() && state.record(slot).role == Role::Observer {
+        return Err(Refusal::NotAPlayer);
+    }
     Ok([Step::Move {
         slot,
         side,
@@ -20,7 +23,7 @@ pub fn force_party(state: &State, party: &str, side: &str) -> Result<Vec<Step>, 
     let members = state
         .roster()
         .slots()
-        .filter(|(_, record)| record.party.as_deref() == Some(party));
+        .filter(|(_, record)| record.is_player() && record.party.as_deref() == Some(party));
     let moves = members.map(|(slot, _)| Step::Move {
         slot,
         side: side.clone(),
@@ -33,6 +36,8 @@ pub fn swap_sides(state: &State, a: &str, b: &str) -> Result<Vec<Step>, Refusal>
     let a = find_playing_side(state, a)?;
     let b = find_playing_side(state, b)?;
     let mut steps = metadata::exchange(state, state.find_side_slot(&a)?, state.find_side_slot(&b)?);
+    steps.extend(reservations::exchange(state, &a, &b));
+    steps.push(Step::SwapDeparted(a.clone(), b.clone()));
     for (slot, record) in state.roster().slots() {
         let side = match &state.seat(slot).saved.last_side {
             Some(last) if *last == a => b.clone(),
@@ -52,6 +57,22 @@ pub fn swap_sides(state: &State, a: &str, b: &str) -> Result<Vec<Step>, Refusal>
     Ok(steps)
 }
 
+pub fn configure_side(
+    state: &State,
+    side: &str,
+    change: impl FnOnce(&mut SideRules),
+) -> Result<[Step; 1], Refusal> {
+    let position = state.find_playing_position(side)?;
+    let mut rules = state.roster().teams()[position].rules();
+    change(&mut rules);
+    if rules.capacity == Some(0) {
+        return Err(Refusal::invalid(
+            "a side's capacity is at least 1; close it instead",
+        ));
+    }
+    Ok([Step::SetRules(position, rules)])
+}
+
 pub fn place_object(
     state: &State,
     object: ObjectId,
@@ -68,8 +89,7 @@ pub fn place_object(
 }
 
 fn find_playing_side(state: &State, side: &str) -> Result<TeamId, Refusal> {
-    state.find_side_slot(side)?;
-    state.find_side(side)
+    Ok(state.side_at(state.find_playing_position(side)?))
 }
 
 #[cfg(test)]
@@ -84,6 +104,7 @@ mod tests {
         let mut game = seated("ada:blue bob:red fan:spectator", defaults);
         game.join_spectators("bob").unwrap();
         let steps = vec![
+            Step::SwapDeparted(side("blue"), side("red")),
             Step::Move {
                 slot: Slot(0),
                 side: side("red"),

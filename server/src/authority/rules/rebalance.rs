@@ -6,7 +6,7 @@ use muster_shared::balance::{self, Count, Move};
 use muster_shared::{HashMap, IndexMap, Label, Record, Slot, TeamReason};
 
 use super::report::{BalanceMove, BlockedMove, Obstacle, Pick, Rebalance};
-use super::{Dice, State, Step};
+use super::{Dice, State, Step, counts};
 use crate::{Settings, Victim};
 
 /// Moves, and the report of them.
@@ -206,12 +206,13 @@ struct Plan<'a> {
 impl<'a> Plan<'a> {
     fn new(state: &'a State, settings: &Settings, dice: &mut Dice) -> Self {
         let victim = settings.policy.victim;
-        let members = state.roster().counts();
+        let members = counts::of_sides(state, settings);
         let mut sides: Vec<Candidates> = members.iter().map(|_| Candidates::default()).collect();
         let mut people: Vec<Count> = members
             .iter()
-            .map(|side| Count {
-                members: 0,
+            .zip(&state.index().sides)
+            .map(|(side, tally)| Count {
+                members: tally.expected,
                 ..*side
             })
             .collect();
@@ -221,7 +222,7 @@ impl<'a> Plan<'a> {
             } else {
                 0
             };
-            let Some(side) = state.position_of(&record.team) else {
+            let Some(side) = counts::side_of(state, settings, record) else {
                 continue;
             };
             people[side].members += u32::from(!record.bot);

@@ -32,12 +32,17 @@ impl Rescale {
 
 /// The steps that turn an empty match into the saved one.
 pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
+    let SavedMatch {
+        roster,
+        departed,
+        rest: saved,
+    } = saved;
+    let roster = &roster;
     let time = Rescale {
         now: saved.tick,
         saved_rate: saved.tick_rate,
         rate: settings.tick_rate,
     };
-    let roster = &saved.roster;
     let mut steps = vec![
         Step::Advance {
             to: saved.tick,
@@ -45,17 +50,33 @@ pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
         },
         Step::SetRound(roster.round()),
     ];
-    for (key, reason) in saved.bans.into_owned() {
-        steps.push(Step::Ban { key, reason });
+    for (key, mut ban) in saved.bans.into_owned() {
+        ban.until = ban.until.map(|until| time.future(until));
+        steps.push(Step::Ban(key, ban));
     }
-    for (key, until) in saved.reservations {
-        steps.push(Step::Reserve {
-            key,
-            until: time.future(until),
-        });
+    for (key, mut reservation) in saved.reservations {
+        reservation.until = time.future(reservation.until);
+        reservation.side.take_if(|side| is_gone(settings, side));
+        steps.push(Step::Reserve(key, reservation));
+    }
+    for (key, tick) in saved.locked_out {
+        steps.push(Step::LockOut(key, time.past(tick)));
+    }
+    for (side, rules) in saved.side_rules {
+        let position = settings
+            .teams
+            .playing_position(&side)
+            .filter(|_| rules.capacity != Some(0));
+        steps.extend(position.map(|position| Step::SetRules(position, rules)));
+    }
+    for departed in departed {
+        let mut departed = departed.into_owned();
+        departed.tick = time.past(departed.tick);
+        departed.cooldown_from = departed.cooldown_from.map(|from| time.past(from));
+        departed.last_side.take_if(|side| is_gone(settings, side));
+        steps.push(Step::Remember(Box::new(departed)));
     }
 
-    steps.extend(saved.locked_out.into_iter().map(Step::LockOut));
     steps.extend(resume_shared_fields(settings, roster));
     steps.extend(declared_by_entries(roster));
     for (namespace, name, declaration) in saved.declarations {
@@ -72,8 +93,7 @@ pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
             record: resume_record(settings, &time, end_of_window, record),
             // Names stay as they were, whatever the settings now say.
             numbering: Numbering::Off,
-            seat: resume_seat(settings, &time, seat),
-            wanted_side: None,
+            seat: resume_seat(settings, &time, record, seat),
         };
         steps.push(Step::Seat(Slot(position as u16), Box::new(newcomer)));
     }
@@ -125,6 +145,10 @@ fn declared_by_entries(roster: &Roster) -> Vec<Step> {
     steps
 }
 
+fn is_gone(settings: &Settings, side: &str) -> bool {
+    settings.teams.playing_position(side).is_none()
+}
+
 fn known_side(settings: &Settings, side: &str) -> Option<TeamId> {
     settings.teams.get(side).map(|side| side.id.clone())
 }
@@ -143,13 +167,18 @@ fn resume_record(
         None if saved.bot => None,
         None => Some(end_of_window),
     };
-    record.alive &= record.is_connected();
+    record.alive &= record.is_connected() || record.stand_in;
     record
 }
 
-fn resume_seat(settings: &Settings, time: &Rescale, mut seat: SavedSeat) -> SavedSeat {
-    seat.last_side
-        .take_if(|side| settings.teams.playing_position(side).is_none());
+fn resume_seat(
+    settings: &Settings,
+    time: &Rescale,
+    record: &Record,
+    mut seat: SavedSeat,
+) -> SavedSeat {
+    seat.last_side.take_if(|side| is_gone(settings, side));
+    seat.dropped_alive |= record.alive && record.is_connected() && !record.bot;
     seat.cooldown_from = seat.cooldown_from.map(|from| time.past(from));
     seat
 }

@@ -1,10 +1,11 @@
 //! A seat's life: taken, held, taken again, and gone.
 
-use muster_shared::{Key, Record, Refusal, Removal, Slot, TeamId, TeamReason, limits};
+use muster_shared::{Edit, Refusal, Removal, Slot, TeamId, TeamReason};
 
-use super::{Newcomer, State, Step, admission, assignment, budget, fields, switching};
-use crate::authority::SavedSeat;
-use crate::names::{self, Names};
+use super::{
+    SeatKind, State, Step, admission, assignment, bans, counts, fields, newcomers, switching,
+};
+use crate::join::JoinIds;
 use crate::{Join, Settings};
 
 /// How somebody gets a seat.
@@ -18,75 +19,125 @@ pub struct Seating {
 
 pub fn join(state: &State, settings: &Settings, join: &Join) -> Result<Seating, Refusal> {
     let ids = join.ids()?;
-    admission::check_not_banned(state, &ids.key)?;
+    bans::check(state, &ids.key)?;
     check_peer_is_free(state, join)?;
-    if let Some(slot) = state.roster().slot_of(&ids.key) {
-        let mut steps = Vec::from_iter(admission::check_return(state, settings, slot)?);
-        steps.push(Step::Return {
-            slot,
-            peer: join.peer,
-        });
-        return Ok(Seating {
-            slot,
-            is_new: false,
-            steps,
-        });
-    }
-
-    let side = assignment::first_side(state, settings, &ids)?;
-    let is_spectator_seat = admission::check_newcomer(state, settings, join, side.is_spectator())?;
-    let mut record = Record::new(ids.key);
-    record.name = names::clean(&join.name, settings.roster.max_name_length);
-    record.peer = join.peer;
-    record.party = ids.party;
-    record.bot = join.bot;
-    record.joined_tick = state.tick();
-    budget::check_weight(state.roster().weight() + record.weight() + Names::SUFFIX_BYTES)?;
-
-    let slot = state.free_slot();
-    let newcomer = Newcomer {
-        record,
-        numbering: fields::numbering(settings),
-        seat: SavedSeat {
-            is_spectator_seat,
-            ..SavedSeat::default()
-        },
-        wanted_side: ids.side.filter(TeamId::is_playing),
+    let Some(slot) = state.roster().slot_of(&ids.key) else {
+        return newcomers::seat(state, settings, join, ids);
     };
-    let steps = vec![
-        Step::Seat(slot, Box::new(newcomer)),
-        Step::Move {
-            slot,
-            side,
-            reason: TeamReason::Assigned,
-        },
-    ];
-    Ok(Seating {
-        slot,
-        is_new: true,
-        steps,
-    })
+
+    let record = state.record(slot);
+    // A seat that was made without a connection waits for one.
+    let awaits_connection = record.peer.is_none() && join.peer.is_some() && !record.bot;
+    let steps = match record.is_connected() {
+        true if awaits_connection => Vec::new(),
+        true => return Err(Refusal::AlreadyJoined),
+        false => find_room_again(state, settings, slot)?,
+    };
+    Ok(take_again(state, settings, slot, join, ids, steps))
+}
+
+/// Who is behind a connection.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    Remote,
+    Local,
 }
 
 /// As [`join`], for a connection whose key has been proved: it takes the place of any connection that
 /// the key has. That counts as a drop and a rejoin, whatever the window and the capacity are.
-pub fn admit(state: &State, settings: &Settings, join: &Join) -> Result<Seating, Refusal> {
+pub fn admit(
+    state: &State,
+    settings: &Settings,
+    join: &Join,
+    origin: Origin,
+) -> Result<Seating, Refusal> {
     check_peer_is_free(state, join)?;
-    match state.roster().slot_of(&join.key) {
-        Some(slot) if state.record(slot).peer.is_some() => {
-            let mut steps = hold(state, settings, slot, Refusal::Replaced);
-            steps.push(Step::Return {
-                slot,
-                peer: join.peer,
-            });
-            Ok(Seating {
-                slot,
-                is_new: false,
-                steps,
-            })
-        }
-        _ => self::join(state, settings, join),
+    let Some(slot) = state.roster().slot_of(&join.key) else {
+        return self::join(state, settings, join);
+    };
+    let record = state.record(slot);
+    let is_hosts_own = state.roster().me().is_some_and(|me| me.key == record.key);
+    if (record.bot && !join.bot) || (is_hosts_own && origin == Origin::Remote) {
+        return Err(Refusal::AlreadyJoined);
     }
+    if record.peer.is_none() {
+        return self::join(state, settings, join);
+    }
+    let steps = hold(state, settings, slot, Refusal::Replaced);
+    Ok(take_again(state, settings, slot, join, join.ids()?, steps))
+}
+
+fn take_again(
+    state: &State,
+    settings: &Settings,
+    slot: Slot,
+    join: &Join,
+    ids: JoinIds,
+    mut steps: Vec<Step>,
+) -> Seating {
+    steps.push(Step::Return {
+        slot,
+        peer: join.peer,
+    });
+    steps.extend(
+        join.given_name()
+            .and_then(|name| fields::rename(state, settings, slot, name)),
+    );
+    steps.extend(
+        ids.party
+            .map(|party| Step::Edit(slot, Edit::Party(Some(party)))),
+    );
+    Seating {
+        slot,
+        is_new: false,
+        steps,
+    }
+}
+
+/// A held seat that does not count must find room again, on the server and on its side.
+fn find_room_again(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>, Refusal> {
+    if settings.roster.held_seats_count {
+        return Ok(Vec::new());
+    }
+    let record = state.record(slot);
+    let seat = state.seat(slot);
+    let side = state
+        .position_of(&record.team)
+        .filter(|_| record.is_player());
+    let only_watches = seat.saved.kind == SeatKind::Spectator || seat.only_watches(record);
+    let mut steps = admission::reseat(state, settings, slot, only_watches, side)?;
+
+    let mut sides = counts::of_sides(state, settings);
+    let has_yielded = matches!(steps.first(), Some(Step::Unseat { slot, .. }) if state.record(*slot).team == record.team);
+    if let Some(side) = side
+        && !has_yielded
+    {
+        // Closing a side keeps nobody off it who is on it already.
+        sides[side].open = true;
+        if !sides[side].has_room() {
+            let other =
+                assignment::first_side(state, settings, assignment::seated(state, slot), &sides);
+            steps.push(Step::Despawn(slot));
+            steps.push(Step::Move {
+                slot,
+                side: other.map_or_else(TeamId::unassigned, |side| state.side_at(side)),
+                reason: TeamReason::Assigned,
+            });
+        }
+    }
+    Ok(steps)
+}
+
+pub fn stand_in(state: &State, key: &str) -> Result<Option<Step>, Refusal> {
+    let slot = state.find(key)?;
+    let record = state.record(slot);
+    if record.is_connected() {
+        return Err(Refusal::invalid("only a held seat can have a stand-in"));
+    }
+    if !record.is_player() {
+        return Err(Refusal::NotAPlayer);
+    }
+    Ok((!record.stand_in).then_some(Step::StandIn(slot)))
 }
 
 fn check_peer_is_free(state: &State, join: &Join) -> Result<(), Refusal> {
@@ -130,47 +181,6 @@ pub fn remove(state: &State, key: &str) -> Result<[Step; 1], Refusal> {
         reason: Removal::Removed,
         farewell: Refusal::Removed,
     }])
-}
-
-pub fn kick(state: &State, key: &str, reason: &str) -> Result<[Step; 1], Refusal> {
-    check_reason(reason)?;
-    let slot = state.find(key)?;
-    let farewell = Refusal::Kicked {
-        reason: reason.into(),
-    };
-    Ok([Step::Unseat {
-        slot,
-        reason: Removal::Kicked,
-        farewell,
-    }])
-}
-
-pub fn ban(state: &State, key: &str, reason: &str) -> Result<Vec<Step>, Refusal> {
-    check_reason(reason)?;
-    let key = Key::new(key)?;
-    if !state.bans().contains_key(&key) {
-        limits::check("bans", state.bans().len() + 1, limits::BANS)?;
-    }
-    let seated = state.roster().slot_of(&key);
-    let mut steps = vec![Step::Ban {
-        key,
-        reason: reason.into(),
-    }];
-    if let Some(slot) = seated {
-        let farewell = Refusal::Banned {
-            reason: reason.into(),
-        };
-        steps.push(Step::Unseat {
-            slot,
-            reason: Removal::Banned,
-            farewell,
-        });
-    }
-    Ok(steps)
-}
-
-fn check_reason(reason: &str) -> Result<(), Refusal> {
-    limits::check("bytes in a reason", reason.len(), limits::REASON_BYTES)
 }
 
 #[cfg(test)]
@@ -217,7 +227,9 @@ mod tests {
             },
         ];
         assert_eq!(
-            admit(game.state(), game.settings(), &again).unwrap().steps,
+            admit(game.state(), game.settings(), &again, Origin::Remote)
+                .unwrap()
+                .steps,
             steps
         );
     }

@@ -1,9 +1,14 @@
 //! Where a player comes alive.
 
+use std::collections::BTreeMap;
+
 use muster_shared::{Event, Pose, Slot, TeamId};
 
 use super::{Dice, State, Step};
 use crate::Settings;
+
+/// For this long after its use, a point is picked only if all of its side have been used too.
+const REST_SEC: f64 = 5.0;
 
 pub struct Placement {
     /// `None` if the player's side has no active point.
@@ -15,37 +20,51 @@ pub fn place(state: &State, settings: &Settings, dice: &mut Dice, slot: Slot) ->
     let record = state.record(slot);
     let mut steps = vec![Step::Jump(slot)];
     let mut pose = None;
-    let mut left = candidates(state, settings, &record.team);
-    if !left.is_empty() {
-        let point = left.swap_remove(dice.below(left.len()));
+    let points = candidates(state, settings, &record.team);
+    if !points.is_empty() {
+        let point = points[dice.below(points.len())];
         let picked = &settings.spawn.points[point];
         pose = Some(Pose::new(
             picked.position + settings.spawn.offset,
             picked.rotation.normalize(),
         ));
-        steps.push(Step::UseSpawnPoint {
-            side: record.team.clone(),
-            point,
-            remaining: left,
-        });
+        steps.push(Step::UseSpawnPoint(point));
     }
     let key = record.key.clone();
     steps.push(Step::Announce(Box::new(Event::Spawned { key, pose })));
     Placement { pose, steps }
 }
 
-/// A side's active points that nobody has had in this tick, or all of them if there are none.
+/// A side's active points that have not been used lately, or else the one that was used longest ago.
 fn candidates(state: &State, settings: &Settings, side: &TeamId) -> Vec<usize> {
-    let points = state.spawn_points();
-    if let left @ [_, ..] = points.left_for(side) {
-        return left.to_vec();
-    }
+    let last_use = |point: &usize| state.spawn_points().last_use(*point);
+    let rest = settings.ticks(REST_SEC);
     let all = settings.spawn.points.iter().enumerate();
-    let active = all.filter(|(_, point)| point.active && *side == *point.team);
-    let (used, unused): (Vec<_>, Vec<_>) = active
-        .map(|(index, _)| index)
-        .partition(|index| points.is_used(*index));
-    if unused.is_empty() { used } else { unused }
+    let active = all
+        .filter(|(_, point)| point.active && *side == *point.team)
+        .map(|(index, _)| index);
+    let rested: Vec<usize> = active
+        .clone()
+        .filter(|point| last_use(point).is_none_or(|last| last.tick + rest <= state.tick()))
+        .collect();
+    if rested.is_empty() {
+        Vec::from_iter(active.min_by_key(last_use))
+    } else {
+        rested
+    }
+}
+
+/// The groups that the game has switched, and that no change of settings has overruled since.
+pub fn switched_groups(state: &State, settings: &Settings) -> BTreeMap<String, bool> {
+    let mut groups = state.spawn_points().switched_groups.clone();
+    for point in &settings.spawn.points {
+        if let Some(group) = &point.group
+            && groups.get(group) == Some(&!point.active)
+        {
+            groups.remove(group);
+        }
+    }
+    groups
 }
 
 #[cfg(test)]
@@ -67,7 +86,10 @@ mod tests {
         assert_eq!(offered(&game), [0, 2]);
         game.spawn("ada").unwrap();
         assert_eq!(offered(&game).len(), 1);
+        let second = offered(&game)[0];
         game.spawn("bob").unwrap();
+        assert_eq!(offered(&game), [2 - second]);
+        game.advance(muster_shared::Tick(300));
         assert_eq!(offered(&game), [0, 2]);
     }
 }

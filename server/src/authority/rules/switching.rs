@@ -2,7 +2,7 @@
 
 use muster_shared::{Refusal, Round, Slot, TeamId, TeamReason, balance};
 
-use super::{State, Step, admission};
+use super::{SeatKind, State, Step, admission, assignment, counts, round};
 use crate::Settings;
 
 /// Who picked the side. `allow_switch` and `allow_choice` forbid only the player's own pick, since
@@ -20,9 +20,15 @@ pub fn switch(
     slot: Slot,
     side: &str,
 ) -> Result<Vec<Step>, Refusal> {
+    let record = state.record(slot);
     match state.find_side(side) {
+        Ok(side) if !record.is_player() && side != record.team => return Err(Refusal::NotAPlayer),
+        // It would dodge a death, and give a camera on the enemy.
+        Ok(side) if !side.is_playing() && record.alive && is_locked(state, settings) => {
+            return Err(Refusal::RoundLive);
+        }
         Ok(side) if !side.is_playing() => return Ok(stand_aside(state, slot, side)),
-        Ok(side) if side == state.record(slot).team => return Ok(Vec::new()),
+        Ok(side) if side == record.team => return Ok(Vec::new()),
         // An unknown side is refused further down, in its place in the order of refusals.
         _ => {}
     }
@@ -38,6 +44,9 @@ pub fn switch(
 
 /// Back to the last side, or to the emptiest if there was none or it cannot take them.
 pub fn play(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>, Refusal> {
+    if !state.record(slot).is_player() {
+        return Err(Refusal::NotAPlayer);
+    }
     if state.record(slot).team.is_playing() {
         return Ok(Vec::new());
     }
@@ -52,16 +61,19 @@ pub fn play(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>,
 
     if let Some(last) = &seat.last_side {
         match take_side(state, settings, slot, last, picked) {
-            Err(Refusal::TeamFull { .. } | Refusal::Unbalanced { .. }) if auto_assign => {}
+            Err(
+                Refusal::TeamFull { .. } | Refusal::TeamClosed { .. } | Refusal::Unbalanced { .. },
+            ) if auto_assign => {}
             outcome => return outcome,
         }
     }
     // With every side full, the first one gives the refusal.
-    let emptiest = balance::emptiest(&state.roster().counts()).unwrap_or(0);
+    let emptiest =
+        assignment::least_loaded(state, settings, &counts::of_sides(state, settings)).unwrap_or(0);
     take_side(state, settings, slot, &state.side_at(emptiest), picked)
 }
 
-fn stand_aside(state: &State, slot: Slot, side: TeamId) -> Vec<Step> {
+pub fn stand_aside(state: &State, slot: Slot, side: TeamId) -> Vec<Step> {
     let starts_watching = side.is_spectator();
     let mut steps = Vec::from_iter(cooldown_for_leaving_world(state, slot));
     steps.push(Step::Despawn(slot));
@@ -99,10 +111,8 @@ fn take_side(
         .position_of(side)
         .ok_or_else(|| Refusal::UnknownTeam { team: side.into() })?;
     check_may_move_now(state, settings, slot)?;
-    check_room(state, settings, slot, to)?;
-
+    let mut steps = find_room(state, settings, slot, to)?;
     let side = state.side_at(to);
-    let mut steps = Vec::new();
     if last_side.is_some_and(|last| *last != side) {
         steps.push(Step::StartCooldown(slot));
     }
@@ -115,10 +125,13 @@ fn take_side(
     Ok(steps)
 }
 
+fn is_locked(state: &State, settings: &Settings) -> bool {
+    settings.policy.lock_when_live && state.roster().round() == Round::Live
+}
+
 fn check_may_move_now(state: &State, settings: &Settings, slot: Slot) -> Result<(), Refusal> {
     let record = state.record(slot);
-    let is_locked = settings.policy.lock_when_live && state.roster().round() == Round::Live;
-    if is_locked || state.is_locked_out(&record.key) {
+    if is_locked(state, settings) || round::is_locked_out(state, settings, &record.key) {
         return Err(Refusal::RoundLive);
     }
     if record.alive && !settings.policy.switch_while_alive {
@@ -135,21 +148,28 @@ fn check_may_move_now(state: &State, settings: &Settings, slot: Slot) -> Result<
     Ok(())
 }
 
-fn check_room(state: &State, settings: &Settings, slot: Slot, to: usize) -> Result<(), Refusal> {
+/// Gives the steps by which somebody in a spectator's seat gets a player's.
+fn find_room(
+    state: &State,
+    settings: &Settings,
+    slot: Slot,
+    to: usize,
+) -> Result<Vec<Step>, Refusal> {
     let record = state.record(slot);
     let seat = &state.seat(slot).saved;
-    if seat.is_spectator_seat {
-        admission::check_ordinary_seat_free(state, settings, &record.key)?;
-    }
+    let steps = if seat.kind == SeatKind::Spectator {
+        admission::reseat(state, settings, slot, false, Some(to))?
+    } else {
+        Vec::new()
+    };
 
-    let mut others = state.roster().counts();
+    let mut others = counts::of_sides(state, settings);
     if let Some(side) = state.position_of(&record.team) {
         others[side].members -= 1;
     }
     let team = state.side_at(to);
     if !others[to].has_room() {
-        let capacity = others[to].capacity.unwrap_or(u32::MAX);
-        return Err(Refusal::TeamFull { team, capacity });
+        return Err(assignment::no_room(state, to));
     }
     // From the last playing side, so that a detour through the spectators dodges nothing.
     let from = seat
@@ -160,7 +180,7 @@ fn check_room(state: &State, settings: &Settings, slot: Slot, to: usize) -> Resu
         let members = others[to].members + 1;
         return Err(Refusal::Unbalanced { team, members });
     }
-    Ok(())
+    Ok(steps)
 }
 
 /// Leaving the world alive dodges a death, so it costs a cooldown. Somebody who has never had a

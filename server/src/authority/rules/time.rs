@@ -8,7 +8,7 @@ use crate::Settings;
 pub fn advance(state: &State, settings: &Settings, to: Tick) -> Option<Step> {
     (to > state.tick()).then(|| Step::Advance {
         to,
-        has_countdown: has_countdown(state, settings),
+        has_countdown: has_countdown(state, settings) || is_ban_save_due(state, settings, to),
     })
 }
 
@@ -16,14 +16,23 @@ fn has_countdown(state: &State, settings: &Settings) -> bool {
     let index = state.index();
     let is_running = |from: Tick| from + settings.cooldown_ticks() > state.tick();
     !index.expiries.is_empty()
-        || state.reservations().first_to_lapse().is_some()
+        || state.reservations().has_countdown()
+        || state
+            .last_lockout()
+            .is_some_and(|from| from + settings.lockout_ticks() > state.tick())
         || index
             .cooldowns
             .last()
             .is_some_and(|(from, _)| is_running(*from))
 }
 
-/// Ends one held seat, reservation or request whose time has run out.
+/// A ban may run for weeks, so its time is saved only once a minute.
+fn is_ban_save_due(state: &State, settings: &Settings, to: Tick) -> bool {
+    let minute = |tick: Tick| tick.0 / settings.ticks(60.0);
+    state.bans().has_countdown() && minute(to) != minute(state.tick())
+}
+
+/// Ends one held seat, reservation, ban or request whose time has run out.
 pub fn end_overdue(state: &State) -> Option<Step> {
     let now = state.tick();
     if let Some((&(until, _), &slot)) = state.index().expiries.first_key_value()
@@ -35,10 +44,11 @@ pub fn end_overdue(state: &State) -> Option<Step> {
             farewell: Refusal::SeatExpired,
         });
     }
-    if let Some((until, key)) = state.reservations().first_to_lapse()
-        && *until <= now
-    {
+    if let Some(key) = state.reservations().first_lapsed(now) {
         return Some(Step::CancelReservation(key.clone()));
+    }
+    if let Some(key) = state.bans().first_lapsed(now) {
+        return Some(Step::Unban(key.clone()));
     }
     let id = state.asks().first_overdue(now)?;
     Some(Step::CloseAsk {

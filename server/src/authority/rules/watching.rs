@@ -11,6 +11,8 @@ pub enum Viewer {
     Spectator,
     /// A player who is not alive, on the playing side at this position.
     Dead(usize),
+    /// The coach of the playing side at this position.
+    Coach(usize),
 }
 
 pub fn viewer(state: &State, slot: Slot) -> Result<Viewer, WatchRefusal> {
@@ -19,6 +21,7 @@ pub fn viewer(state: &State, slot: Slot) -> Result<Viewer, WatchRefusal> {
         return Err(WatchRefusal::NotAViewer);
     }
     match state.position_of(&record.team) {
+        Some(side) if !record.is_player() => Ok(Viewer::Coach(side)),
         Some(side) => Ok(Viewer::Dead(side)),
         None if record.team.is_spectator() => Ok(Viewer::Spectator),
         None => Err(WatchRefusal::NotAViewer),
@@ -55,8 +58,10 @@ pub fn check_side(
         |own: usize| policy.fall_back_when_team_gone && state.index().living[own].is_empty();
     match (policy.force_camera, viewer) {
         (ForceCamera::Nobody, _) => Err(WatchRefusal::CameraOff),
-        (_, Viewer::Dead(own)) if own == side => Ok(()),
-        (ForceCamera::OwnSide, Viewer::Dead(_)) => Err(WatchRefusal::OwnSideOnly),
+        (_, Viewer::Dead(own) | Viewer::Coach(own)) if own == side => Ok(()),
+        (ForceCamera::OwnSide, Viewer::Dead(_)) | (_, Viewer::Coach(_)) => {
+            Err(WatchRefusal::OwnSideOnly)
+        }
         _ if is_open => Ok(()),
         (_, Viewer::Spectator) if policy.spectators_see_everybody => Ok(()),
         (_, Viewer::Spectator) => Err(WatchRefusal::HiddenFromSpectators),

@@ -17,17 +17,8 @@ pub(in crate::authority) struct Camera {
     pub wish: Option<bool>,
     pub watchers: BTreeMap<JoinOrder, Slot>,
     pub eye: Option<Pose>,
-}
-
-impl Camera {
-    pub fn view(&self) -> View {
-        let watchers = self.watchers.values().copied().collect();
-        View {
-            cut: self.cut,
-            target: self.target,
-            watchers,
-        }
-    }
+    /// Whether its targets are not told of it.
+    pub is_hidden: bool,
 }
 
 #[derive(Debug, Default)]
@@ -41,6 +32,21 @@ pub(in crate::authority) struct Cameras {
 }
 
 impl Cameras {
+    /// What a player is told of their own camera, and of those that are on them.
+    pub fn view(&self, slot: Slot) -> View {
+        let camera = &self[slot];
+        let watchers = camera
+            .watchers
+            .values()
+            .copied()
+            .filter(|watcher| !self[*watcher].is_hidden);
+        View {
+            cut: camera.cut,
+            target: camera.target,
+            watchers: watchers.collect(),
+        }
+    }
+
     pub(super) fn get_mut(&mut self, slot: Slot) -> &mut Camera {
         &mut self.by_slot[slot.index()]
     }

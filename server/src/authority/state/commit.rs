@@ -1,16 +1,18 @@
 //! Applying a step, with the index, the revision and the outbox kept in step with it.
 
 use muster_shared::{
-    Ask, Change, Edit, Event, Field, Key, Refusal, Removal, RequestId, Round, Slot, TeamId,
+    Ask, Change, Edit, Event, Field, Key, Refusal, Removal, RequestId, Role, Round, Slot, TeamId,
     TeamReason, Tick, limits,
 };
 
 use super::asks::OpenAsk;
+use super::departed::Departures;
+use super::effects::{indexed_slot, may_make_room};
 use super::index::Tally;
-use super::{RULES_CHECKED, State};
-use crate::authority::SavedSeat;
+use super::{Departed, RULES_CHECKED, Reservation, State};
 use crate::authority::outbox::{Answer, Before, EndedSeat, Parting, Progress};
 use crate::authority::step::{Newcomer, Numbering, Step};
+use crate::authority::{SavedSeat, SeatKind};
 
 /// Keys that are remembered as having spectated in one round. Past this, those who left are forgotten.
 const REMEMBERED_LOCKOUTS: usize = 4 * limits::RECORDS;
@@ -24,6 +26,7 @@ impl State {
     }
 
     pub fn commit(&mut self, step: Step) {
+        self.openings += u64::from(may_make_room(&step));
         let Some(slot) = indexed_slot(&step) else {
             return self.apply(step);
         };
@@ -42,11 +45,13 @@ impl State {
             Step::Advance { to, has_countdown } => {
                 self.tick = to;
                 self.revision += u64::from(has_countdown);
-                self.spawn_points.note_new_tick();
+                // A lockout may have ended.
+                self.openings +=
+                    u64::from(self.last_lockout.is_some() && !self.index.waiting.is_empty());
             }
             Step::Reconfigured => {
                 self.revision += 1;
-                self.spawn_points.note_new_points();
+
                 self.cameras.mark_all_stale();
             }
             Step::TakeOver(after) => {
@@ -63,6 +68,7 @@ impl State {
                 farewell,
             } => {
                 let was_alive = self.record(slot).alive;
+                self.edit_saved_seat(slot).dropped_alive = was_alive;
                 self.part_with(slot, farewell);
                 self.change(Change::Drop {
                     slot,
@@ -70,36 +76,38 @@ impl State {
                     was_alive,
                 });
             }
-            Step::Return { slot, peer } => self.change(Change::Rejoin(slot, peer)),
+            Step::Return { slot, peer } => {
+                self.edit_saved_seat(slot).dropped_alive = false;
+                self.change(Change::Rejoin(slot, peer));
+                self.edit(slot, [Edit::StandIn(false)]);
+            }
             Step::Unseat {
                 slot,
                 reason,
                 farewell,
             } => self.unseat(slot, reason, farewell),
-            Step::SetSpectatorSeat {
-                slot,
-                is_spectator_seat,
-            } => {
-                self.edit_saved_seat(slot).is_spectator_seat = is_spectator_seat;
+            Step::SetSeatKind(slot, kind) => self.edit_saved_seat(slot).kind = kind,
+            Step::StandIn(slot) => {
+                let alive = std::mem::take(&mut self.edit_saved_seat(slot).dropped_alive);
+                self.edit(slot, [Edit::StandIn(true), Edit::Alive(alive)]);
+            }
+            Step::Remember(departed) => self.departed.push(*departed),
+            Step::ForgetDeparted => {
+                self.departed = Departures::default();
+                self.revision += 1;
             }
 
-            Step::Ban { key, reason } => {
-                self.reservations.remove(&key);
-                self.bans.insert(key, reason);
+            Step::Ban(key, ban) => {
+                self.cancel_reservation(&key);
+                self.bans.insert(key, ban);
                 self.revision += 1;
             }
             Step::Unban(key) => {
                 self.bans.remove(&key);
                 self.revision += 1;
             }
-            Step::Reserve { key, until } => {
-                self.reservations.insert(key, until);
-                self.revision += 1;
-            }
-            Step::CancelReservation(key) => {
-                self.reservations.remove(&key);
-                self.revision += 1;
-            }
+            Step::Reserve(key, reservation) => self.reserve(key, reservation),
+            Step::CancelReservation(key) => self.cancel_reservation(&key),
 
             Step::Edit(slot, edit) => self.edit(slot, [edit]),
             Step::Rename {
@@ -118,7 +126,7 @@ impl State {
                 let deaths = self.record(slot).deaths.saturating_add(1);
                 self.edit(slot, [Edit::Alive(false), Edit::Deaths(deaths)]);
             }
-            Step::Despawn(slot) => self.edit(slot, [Edit::Alive(false)]),
+            Step::Despawn(slot) => self.despawn(slot),
             Step::ResetCounters(slot) => {
                 self.edit(slot, [Edit::Spawns(0), Edit::Deaths(0), Edit::Score(0)]);
             }
@@ -130,13 +138,19 @@ impl State {
             Step::Move { slot, side, reason } => self.move_to(slot, side, reason),
             Step::SetLastSide(slot, side) => self.edit_saved_seat(slot).last_side = Some(side),
             Step::StartCooldown(slot) => self.edit_saved_seat(slot).cooldown_from = Some(self.tick),
+            Step::SwapDeparted(a, b) => {
+                self.departed.swap_sides(&a, &b);
+                self.revision += 1;
+            }
+            Step::SetRules(side, rules) => self.change(Change::Rules(side, rules)),
             Step::PlaceObject(object, side) => self.change(Change::Object(object, side)),
             Step::SetRound(round) => {
                 self.change(Change::Round(round));
                 self.locked_out.clear();
+                self.last_lockout = None;
                 self.cameras.mark_all_stale();
             }
-            Step::LockOut(key) => self.lock_out(key),
+            Step::LockOut(key, tick) => self.lock_out(key, tick),
 
             Step::Aim {
                 viewer,
@@ -152,12 +166,9 @@ impl State {
             }
             Step::SetEye(slot, pose) => self.cameras.get_mut(slot).eye = Some(pose),
             Step::Jump(slot) => self.jump(slot),
-            Step::UseSpawnPoint {
-                side,
-                point,
-                remaining,
-            } => {
-                self.spawn_points.note_used(side, point, remaining);
+            Step::UseSpawnPoint(point) => self.spawn_points.note_used(point, self.tick),
+            Step::SwitchSpawnGroup { group, active } => {
+                self.spawn_points.switched_groups.insert(group, active);
             }
 
             Step::OpenAsk {
@@ -218,12 +229,12 @@ impl State {
             mut record,
             numbering,
             seat,
-            wanted_side,
         } = newcomer;
-        self.reservations.remove(&record.key);
+        self.cancel_reservation(&record.key);
         self.joins_so_far += 1;
-        self.seats.take(slot, seat, wanted_side);
+        self.seats.take(slot, seat);
         self.cameras.reset(slot);
+        self.cameras.get_mut(slot).is_hidden = record.role == Role::Observer;
         record.name = self.take_name(slot, record.name, numbering);
         self.change(Change::Join(slot, Box::new(record)));
     }
@@ -235,7 +246,47 @@ impl State {
         }
     }
 
+    fn reserve(&mut self, key: Key, reservation: Reservation) {
+        self.cancel_reservation(&key);
+        if let Some(side) = reservation
+            .side
+            .as_deref()
+            .and_then(|side| self.position_of(side))
+        {
+            self.index.sides[side].expected += 1;
+        }
+        self.reservations.insert(key, reservation);
+        self.revision += 1;
+    }
+
+    fn cancel_reservation(&mut self, key: &str) {
+        let Some(reservation) = self.reservations.remove(key) else {
+            return;
+        };
+        if let Some(side) = reservation.side.and_then(|side| self.position_of(&side)) {
+            self.index.sides[side].expected -= 1;
+        }
+        self.revision += 1;
+    }
+
+    fn despawn(&mut self, slot: Slot) {
+        if self.seats[slot].saved.dropped_alive {
+            self.edit_saved_seat(slot).dropped_alive = false;
+        }
+        self.edit(slot, [Edit::Alive(false)]);
+    }
+
     fn unseat(&mut self, slot: Slot, reason: Removal, farewell: Refusal) {
+        self.note_end_of_watching(slot);
+        let seat = &self.seats[slot].saved;
+        self.departed.push(Departed {
+            record: self.record(slot).clone(),
+            reason,
+            tick: self.tick,
+            last_side: seat.last_side.clone(),
+            cooldown_from: seat.cooldown_from,
+        });
+
         let record = self.record(slot);
         self.outbox.push_ended_seat(EndedSeat {
             key: record.key.clone(),
@@ -260,7 +311,9 @@ impl State {
     fn move_to(&mut self, slot: Slot, side: TeamId, reason: TeamReason) {
         if reason == TeamReason::Forced && !side.is_playing() && !self.seats[slot].saved.is_benched
         {
-            self.edit_saved_seat(slot).is_benched = true;
+            let seat = self.edit_saved_seat(slot);
+            seat.is_benched = true;
+            seat.is_waiting = false;
         }
         let side_left = self.record(slot).team.clone();
         if side_left == side {
@@ -269,28 +322,41 @@ impl State {
         if let Some(journal) = self.outbox.journal() {
             journal.note_side_left(slot, side_left);
         }
+        self.note_end_of_watching(slot);
+        self.edit_saved_seat(slot).is_waiting = false;
         if side.is_spectator() {
-            self.edit(slot, [Edit::Alive(false)]);
+            self.despawn(slot);
             self.cameras.get_mut(slot).wish = None;
             if self.roster.round() == Round::Live {
-                self.lock_out(self.record(slot).key.clone());
+                self.lock_out(self.record(slot).key.clone(), self.tick);
             }
         } else if side.is_playing() {
+            let is_player = self.record(slot).is_player();
             let seat = self.edit_saved_seat(slot);
             seat.last_side = Some(side.clone());
-            seat.is_spectator_seat = false;
+            if is_player && seat.kind == SeatKind::Spectator {
+                seat.kind = SeatKind::Ordinary;
+            }
             seat.is_benched = false;
             seat.was_rebalanced |= reason == TeamReason::Balanced;
         }
         self.change(Change::Team(slot, side, reason));
     }
 
-    fn lock_out(&mut self, key: Key) {
+    /// A spectator's lockout runs from when they stop watching.
+    fn note_end_of_watching(&mut self, slot: Slot) {
+        if self.is_watching_live(slot) {
+            self.lock_out(self.record(slot).key.clone(), self.tick);
+        }
+    }
+
+    fn lock_out(&mut self, key: Key, tick: Tick) {
         if self.locked_out.len() >= REMEMBERED_LOCKOUTS {
             self.locked_out
-                .retain(|key, ()| self.roster.get(key).is_some());
+                .retain(|key, _| self.roster.get(key).is_some());
         }
-        self.locked_out.insert(key, ());
+        self.locked_out.insert(key, tick);
+        self.last_lockout = self.last_lockout.max(Some(tick));
         self.revision += 1;
     }
 
@@ -326,11 +392,15 @@ impl State {
         if old == target {
             return;
         }
+        if target.is_none() {
+            self.note_end_of_watching(viewer);
+        }
         self.cameras.aim(viewer, order, target);
         if let Some(journal) = self.outbox.journal() {
-            journal
-                .views
-                .extend([Some(viewer), old, target].into_iter().flatten());
+            journal.views.insert(viewer);
+            if !self.cameras[viewer].is_hidden {
+                journal.views.extend(old.into_iter().chain(target));
+            }
         }
         // The viewer may just have been removed.
         if let Some(record) = self.roster.at(viewer) {
@@ -342,7 +412,8 @@ impl State {
 
     fn jump(&mut self, slot: Slot) {
         self.cameras.get_mut(slot).eye = None;
-        for watcher in self.cameras[slot].view().watchers {
+        let watchers: Vec<Slot> = self.cameras[slot].watchers.values().copied().collect();
+        for watcher in watchers {
             self.cameras.cut(watcher);
             if let Some(journal) = self.outbox.journal() {
                 journal.views.insert(watcher);
@@ -376,57 +447,5 @@ impl State {
             });
         }
         self.outbox.push_event(Event::Answered { id, refusal });
-    }
-}
-
-/// The record whose entries in the index a step may change. Every step is named, so that a new one
-/// cannot be left out by mistake.
-fn indexed_slot(step: &Step) -> Option<Slot> {
-    match *step {
-        Step::Seat(slot, _)
-        | Step::Hold { slot, .. }
-        | Step::Return { slot, .. }
-        | Step::Unseat { slot, .. }
-        | Step::SetSpectatorSeat { slot, .. }
-        | Step::Edit(slot, Edit::Party(_) | Edit::Alive(_))
-        | Step::Spawn(slot)
-        | Step::Die(slot)
-        | Step::Despawn(slot)
-        | Step::Move { slot, .. }
-        | Step::SetLastSide(slot, _)
-        | Step::StartCooldown(slot) => Some(slot),
-        Step::Advance { .. }
-        | Step::Reconfigured
-        | Step::TakeOver(_)
-        | Step::Announce(_)
-        | Step::SetLocal(_)
-        | Step::Ban { .. }
-        | Step::Unban(_)
-        | Step::Reserve { .. }
-        | Step::CancelReservation(_)
-        | Step::Edit(
-            _,
-            Edit::Name(_)
-            | Edit::Class(_)
-            | Edit::Character(_)
-            | Edit::Spawns(_)
-            | Edit::Deaths(_)
-            | Edit::Score(_)
-            | Edit::Meta(..)
-            | Edit::Amend(..),
-        )
-        | Step::Rename { .. }
-        | Step::ResetCounters(_)
-        | Step::Declare(..)
-        | Step::PlaceObject(..)
-        | Step::SetRound(_)
-        | Step::LockOut(_)
-        | Step::Aim { .. }
-        | Step::SetWish { .. }
-        | Step::SetEye(..)
-        | Step::Jump(_)
-        | Step::UseSpawnPoint { .. }
-        | Step::OpenAsk { .. }
-        | Step::CloseAsk { .. } => None,
     }
 }

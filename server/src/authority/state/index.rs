@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_shared::{HashMap, Label, RosterStore, Slot, TeamSet, Tick};
 
 use super::seats::{JoinOrder, Seats};
+use crate::authority::SeatKind;
 
 /// How many seats of one kind are taken.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,11 +14,24 @@ pub(in crate::authority) struct Occupancy {
     pub held: u32,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::authority) struct SideTally {
+    pub held: u32,
+    pub yielding_bots: u32,
+    /// Reservations that keep room on it.
+    pub expected: u32,
+}
+
 #[derive(Debug, Default)]
 pub(in crate::authority) struct RosterIndex {
-    pub ordinary_seats: Occupancy,
-    pub spectator_seats: Occupancy,
+    seats: [Occupancy; 3],
     pub bots: u32,
+    /// The bots that could make room for a person.
+    pub yielding_bots: u32,
+    /// For each playing side.
+    pub sides: Vec<SideTally>,
+    /// Those who are connected and owed a side.
+    pub waiting: BTreeMap<JoinOrder, Slot>,
     /// Held seats, by when they go.
     pub expiries: BTreeMap<(Tick, JoinOrder), Slot>,
     /// When each cooldown began, whether or not it still runs.
@@ -65,8 +79,13 @@ impl RosterIndex {
     pub(super) fn new(sides: &TeamSet) -> Self {
         Self {
             living: vec![BTreeMap::new(); sides.playing().len()],
+            sides: vec![SideTally::default(); sides.playing().len()],
             ..Self::default()
         }
+    }
+
+    pub fn occupancy(&self, kind: SeatKind) -> Occupancy {
+        self.seats[kind as usize]
     }
 
     /// Tallies a slot's record, if it has one. Gives the playing side on which it is alive.
@@ -80,11 +99,7 @@ impl RosterIndex {
         let record = roster.at(slot)?;
         let seat = &seats[slot];
 
-        let occupancy = if seat.saved.is_spectator_seat {
-            &mut self.spectator_seats
-        } else {
-            &mut self.ordinary_seats
-        };
+        let occupancy = &mut self.seats[seat.saved.kind as usize];
         match record.held_until {
             None => tally.count(&mut occupancy.connected),
             Some(until) => {
@@ -95,14 +110,29 @@ impl RosterIndex {
         if record.bot {
             tally.count(&mut self.bots);
         }
+        if seat.can_yield(record) {
+            tally.count(&mut self.yielding_bots);
+        }
+        if seat.saved.is_waiting && record.is_connected() {
+            tally.list(&mut self.waiting, seat.order, slot);
+        }
         if let Some(from) = seat.saved.cooldown_from {
             tally.note(&mut self.cooldowns, (from, seat.order));
         }
-        if record.team.is_spectator() && seat.saved.is_unplaced() && !seat.saved.is_spectator_seat {
+        if seat.only_watches(record) && seat.saved.kind == SeatKind::Ordinary {
             tally.list(&mut self.surplus_spectators, seat.order, slot);
         }
 
-        let side = roster.teams().playing_position(&record.team)?;
+        let side = roster
+            .teams()
+            .playing_position(&record.team)
+            .filter(|_| record.is_player())?;
+        if !record.is_connected() {
+            tally.count(&mut self.sides[side].held);
+        }
+        if seat.can_yield(record) {
+            tally.count(&mut self.sides[side].yielding_bots);
+        }
         if let Some(party) = &record.party {
             let sides = self.parties.entry(party.clone()).or_default();
             tally.count(sides.entry(side).or_default());

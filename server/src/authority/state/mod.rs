@@ -4,27 +4,30 @@ mod asks;
 mod cameras;
 mod commit;
 mod declarations;
+mod departed;
+mod effects;
+mod expiring;
 mod index;
-mod reservations;
 mod seats;
 mod spawns;
 
-use std::collections::BTreeMap;
-
 use muster_shared::{
-    IndexMap, Key, Meta, Record, Refusal, RosterStore, Slot, TeamId, TeamSet, Tick,
+    IndexMap, Key, Meta, Record, Refusal, RosterStore, Round, Slot, TeamId, TeamSet, Tick,
 };
 
 use self::asks::OpenAsks;
 use self::cameras::Cameras;
 use self::declarations::Declarations;
 pub(crate) use self::declarations::{Declaration, Namespace};
-pub(super) use self::index::Occupancy;
+
+pub use self::departed::Departed;
+use self::departed::Departures;
+use self::expiring::Expiring;
+pub(crate) use self::expiring::{Ban, Reservation};
 use self::index::RosterIndex;
-use self::reservations::Reservations;
 pub(super) use self::seats::JoinOrder;
 use self::seats::{Seat, Seats};
-use self::spawns::UsedSpawnPoints;
+use self::spawns::SpawnPoints;
 use super::outbox::Outbox;
 use crate::names::Names;
 
@@ -38,12 +41,17 @@ pub(super) struct State {
     names: Names,
     declarations: Declarations,
     joins_so_far: u64,
-    bans: BTreeMap<Key, String>,
-    reservations: Reservations,
-    /// Who has been a spectator in this live round. It goes by key, so that leaving dodges nothing.
-    locked_out: IndexMap<Key, ()>,
+    bans: Expiring<Ban>,
+    reservations: Expiring<Reservation>,
+    departed: Departures,
+    /// Counts the changes that may have made room, on the server or on a side.
+    openings: u64,
+    /// Who has been a spectator in this live round, and when they last watched. It goes by key, so that
+    /// leaving dodges nothing.
+    locked_out: IndexMap<Key, Tick>,
+    last_lockout: Option<Tick>,
     cameras: Cameras,
-    spawn_points: UsedSpawnPoints,
+    spawn_points: SpawnPoints,
     asks: OpenAsks,
     /// Counts the changes that a save would hold.
     revision: u64,
@@ -60,11 +68,14 @@ impl State {
             names: Names::default(),
             declarations: Declarations::default(),
             joins_so_far: 0,
-            bans: BTreeMap::new(),
-            reservations: Reservations::default(),
+            bans: Expiring::new(),
+            reservations: Expiring::new(),
+            departed: Departures::default(),
+            openings: 0,
+            last_lockout: None,
             locked_out: IndexMap::default(),
             cameras: Cameras::default(),
-            spawn_points: UsedSpawnPoints::default(),
+            spawn_points: SpawnPoints::default(),
             asks: OpenAsks::default(),
             revision: 0,
             outbox: Outbox::default(),
@@ -87,11 +98,11 @@ impl State {
         &self.index
     }
 
-    pub fn bans(&self) -> &BTreeMap<Key, String> {
+    pub fn bans(&self) -> &Expiring<Ban> {
         &self.bans
     }
 
-    pub fn reservations(&self) -> &Reservations {
+    pub fn reservations(&self) -> &Expiring<Reservation> {
         &self.reservations
     }
 
@@ -99,7 +110,7 @@ impl State {
         &self.cameras
     }
 
-    pub fn spawn_points(&self) -> &UsedSpawnPoints {
+    pub fn spawn_points(&self) -> &SpawnPoints {
         &self.spawn_points
     }
 
@@ -107,12 +118,42 @@ impl State {
         &self.asks
     }
 
-    pub fn locked_out(&self) -> impl Iterator<Item = &Key> {
-        self.locked_out.keys()
+    pub fn departed(&self) -> &Departures {
+        &self.departed
     }
 
-    pub fn is_locked_out(&self, key: &str) -> bool {
-        self.locked_out.contains_key(key)
+    pub fn openings(&self) -> u64 {
+        self.openings
+    }
+
+    /// When a key last watched this live round as a spectator.
+    pub fn last_watched(&self, key: &str) -> Option<Tick> {
+        let tick = *self.locked_out.get(key)?;
+        let is_watching = self
+            .roster
+            .slot_of(key)
+            .is_some_and(|slot| self.is_watching_live(slot));
+        Some(if is_watching { self.tick } else { tick })
+    }
+
+    fn is_watching_live(&self, slot: Slot) -> bool {
+        self.roster.round() == Round::Live
+            && self
+                .roster
+                .at(slot)
+                .is_some_and(|record| record.team.is_spectator())
+            && self.cameras[slot].target.is_some()
+    }
+
+    pub fn lockouts(&self) -> impl Iterator<Item = (Key, Tick)> {
+        self.locked_out
+            .keys()
+            .filter_map(|key| Some((key.clone(), self.last_watched(key)?)))
+    }
+
+    /// When the latest lockout of this round began.
+    pub fn last_lockout(&self) -> Option<Tick> {
+        self.last_lockout
     }
 
     pub fn find(&self, key: &str) -> Result<Slot, Refusal> {
@@ -164,13 +205,15 @@ impl State {
         }
     }
 
+    pub fn find_playing_position(&self, side: &str) -> Result<usize, Refusal> {
+        let id = self.find_side(side)?;
+        self.position_of(&id)
+            .ok_or_else(|| Refusal::invalid(format_args!("{id} is not a playing side")))
+    }
+
     /// The slot that holds a playing side's fields.
     pub fn find_side_slot(&self, side: &str) -> Result<Slot, Refusal> {
-        let id = self.find_side(side)?;
-        match self.position_of(&id) {
-            Some(position) => Ok(Slot::of_side(position)),
-            None => Err(Refusal::invalid(format_args!("{id} is not a playing side"))),
-        }
+        self.find_playing_position(side).map(Slot::of_side)
     }
 
     /// Where a playing side is among the playing sides. The rules name a side by this.

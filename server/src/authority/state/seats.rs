@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
-use muster_shared::{Slot, TeamId};
+use muster_shared::{Record, Slot};
 
-use crate::authority::SavedSeat;
+use crate::authority::{SavedSeat, SeatKind};
 
 /// A seat's place in the join order, counted from 1. Unlike a slot, it is never used again.
 pub(in crate::authority) type JoinOrder = u64;
@@ -15,8 +15,21 @@ pub(in crate::authority) struct Seat {
     pub order: JoinOrder,
     pub saved: SavedSeat,
     pub open_asks: usize,
-    /// The side that its join named, for when it could not be given one at once.
-    pub wanted_side: Option<TeamId>,
+}
+
+impl Seat {
+    /// Whether it came to watch, and so belongs in a spectator's seat.
+    pub fn only_watches(&self, record: &Record) -> bool {
+        !record.is_player() || (record.team.is_spectator() && self.saved.is_unplaced())
+    }
+
+    /// Whether it is a bot's, and would leave a player's seat free by going.
+    pub fn can_yield(&self, record: &Record) -> bool {
+        record.bot
+            && record.is_player()
+            && record.is_connected()
+            && self.saved.kind == SeatKind::Ordinary
+    }
 }
 
 /// A seat that has gone keeps its entry until its slot is taken again.
@@ -34,7 +47,7 @@ impl Seats {
         self.free.first().copied().unwrap_or(past_the_end)
     }
 
-    pub fn take(&mut self, slot: Slot, saved: SavedSeat, wanted_side: Option<TeamId>) {
+    pub fn take(&mut self, slot: Slot, saved: SavedSeat) {
         if !self.free.remove(&slot) {
             self.seats.push(Seat::default());
         }
@@ -43,7 +56,6 @@ impl Seats {
             order: self.taken_so_far,
             saved,
             open_asks: 0,
-            wanted_side,
         };
     }
 

@@ -1,37 +1,37 @@
-//! The spawn points that have been handed out in this tick, by their place in the settings.
+//! When each spawn point was last handed out, by its place in the settings.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use muster_shared::{HashMap, TeamId};
+use muster_shared::Tick;
 
-#[derive(Debug, Default)]
-pub(in crate::authority) struct UsedSpawnPoints {
-    used: BTreeSet<usize>,
-    /// For each side that has spawned somebody, its active points that are not among them.
-    left: HashMap<TeamId, Vec<usize>>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::authority) struct Use {
+    pub tick: Tick,
+    /// Orders the uses within a tick.
+    number: u64,
 }
 
-impl UsedSpawnPoints {
-    pub fn is_used(&self, point: usize) -> bool {
-        self.used.contains(&point)
+#[derive(Debug, Default)]
+pub(in crate::authority) struct SpawnPoints {
+    last_uses: Vec<Option<Use>>,
+    uses_so_far: u64,
+    /// What the game last said of each group that it has switched.
+    pub switched_groups: BTreeMap<String, bool>,
+}
+
+impl SpawnPoints {
+    pub fn last_use(&self, point: usize) -> Option<Use> {
+        *self.last_uses.get(point)?
     }
 
-    pub fn left_for(&self, side: &str) -> &[usize] {
-        self.left.get(side).map_or(&[], Vec::as_slice)
-    }
-
-    pub(super) fn note_used(&mut self, side: TeamId, point: usize, left: Vec<usize>) {
-        self.used.insert(point);
-        self.left.insert(side, left);
-    }
-
-    pub(super) fn note_new_points(&mut self) {
-        self.left.clear();
-    }
-
-    pub(super) fn note_new_tick(&mut self) {
-        if !self.used.is_empty() {
-            *self = Self::default();
+    pub(super) fn note_used(&mut self, point: usize, tick: Tick) {
+        if self.last_uses.len() <= point {
+            self.last_uses.resize(point + 1, None);
         }
+        self.uses_so_far += 1;
+        self.last_uses[point] = Some(Use {
+            tick,
+            number: self.uses_so_far,
+        });
     }
 }

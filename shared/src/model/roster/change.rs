@@ -1,7 +1,9 @@
 //! One step from a roster to the next.
 
 use super::Round;
-use crate::{Entry, Label, ObjectId, PeerId, Record, Removal, Slot, TeamId, TeamReason, Tick};
+use crate::{
+    Entry, Label, ObjectId, PeerId, Record, Removal, SideRules, Slot, TeamId, TeamReason, Tick,
+};
 
 /// A change to a roster. The authority decides it, and a mirror repeats it.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +27,8 @@ pub enum Change {
     Remove(Slot, Removal),
     /// A player changes side.
     Team(Slot, TeamId, TeamReason),
+    /// The playing side at this position gets other rules.
+    Rules(usize, SideRules),
     /// The round begins or ends.
     Round(Round),
     /// Fields of the match or of a side are set or removed.

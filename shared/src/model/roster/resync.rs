@@ -14,7 +14,7 @@ impl Roster {
     fn succeed(&mut self, old: &Roster, mut report: impl FnMut(Event)) {
         // A key that left and joined again has another seat.
         self.rows.renumber_after(&old.rows, |a, b| {
-            (a.joined_tick, a.bot) == (b.joined_tick, b.bot)
+            (a.joined_tick, a.bot, a.role) == (b.joined_tick, b.bot, b.role)
         });
         let is_in_both = |key: &str| self.seat_number(key) == old.seat_number(key);
         for record in old.iter().filter(|record| !is_in_both(&record.key)) {
@@ -41,6 +41,16 @@ impl Roster {
         }
         let none = Meta::default();
         for (side, meta) in self.teams.playing().zip(&self.side_meta) {
+            if old
+                .teams
+                .get(&side.id)
+                .is_some_and(|old| old.rules() != side.rules())
+                && !old.is_empty()
+            {
+                report(Event::SideRulesChanged {
+                    team: side.id.clone(),
+                });
+            }
             let fields: Vec<_> = old
                 .side_meta(&side.id)
                 .unwrap_or(&none)
@@ -81,7 +91,7 @@ fn report_record(before: &Record, after: &Record, report: &mut impl FnMut(Event)
                 was_alive: before.alive,
             });
             // `was_alive` has told of that change.
-            fields.retain(|field| *field != Field::Alive);
+            fields.retain(|field| *field != Field::Alive || after.alive);
         }
     }
     if before.team != after.team {

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Key, Label, Meta, Record, Roster, Round, Team, TeamId, Tick};
+use crate::{Key, Label, Meta, Record, Role, Roster, Round, Team, TeamId, Tick};
 
 #[derive(Serialize)]
 struct ShownRecord<'a> {
@@ -18,6 +18,8 @@ struct ShownRecord<'a> {
     party: &'a Option<Label>,
     alive: bool,
     bot: bool,
+    role: Role,
+    stand_in: bool,
     joined_tick: Tick,
     spawns: u32,
     deaths: u32,
@@ -38,6 +40,8 @@ impl Serialize for Record {
             party,
             alive,
             bot,
+            role,
+            stand_in,
             held_until,
             joined_tick,
             spawns,
@@ -57,6 +61,8 @@ impl Serialize for Record {
             party,
             alive: *alive,
             bot: *bot,
+            role: *role,
+            stand_in: *stand_in,
             joined_tick: *joined_tick,
             spawns: *spawns,
             deaths: *deaths,

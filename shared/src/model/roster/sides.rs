@@ -1,16 +1,19 @@
 //! Who is with whom, and who against.
 
+use serde::{Deserialize, Serialize};
+
 use super::Roster;
 use crate::balance::{self, Count};
-use crate::{Key, ObjectId, Record, Team, TeamId};
+use crate::{Key, ObjectId, Record, Role, Team, TeamId};
 
 /// Anything that can deal or take a hit. A key, an [`ObjectId`] or an [`Allegiance`] converts into one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Subject<'a> {
-    /// A player, by key.
+    /// A player, by key. A key that nobody has and that is a playing side's id stands for that faction.
     Player(&'a str),
-    /// An NPC. It is on the playing side whose id equals its faction, if there is one.
+    /// An NPC. It is on the playing side whose id equals its faction, if there is one. Two of one faction
+    /// are friends either way.
     Faction(&'a str),
     /// Something that the game has put on a side.
     Object(ObjectId),
@@ -28,6 +31,27 @@ impl<'a> Subject<'a> {
             Self::Captured(allegiance) => allegiance.key.as_deref(),
             _ => None,
         }
+    }
+
+    /// The faction behind it, if there is one.
+    pub fn faction(self) -> Option<&'a str> {
+        match self {
+            Self::Faction(faction) => Some(faction),
+            Self::Captured(allegiance) => allegiance.faction.as_deref(),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> From<&'a Record> for Subject<'a> {
+    fn from(record: &'a Record) -> Self {
+        Self::Player(&record.key)
+    }
+}
+
+impl<'a> From<&'a TeamId> for Subject<'a> {
+    fn from(side: &'a TeamId) -> Self {
+        Self::Faction(side)
     }
 }
 
@@ -63,17 +87,34 @@ impl<'a> From<&'a Allegiance> for Subject<'a> {
 
 /// A subject's side at one moment. Keep it with a grenade, and the thrower cannot defeat the
 /// friendly-fire rule by switching or leaving before it lands.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Allegiance {
     key: Option<Key>,
+    faction: Option<String>,
     side: Option<TeamId>,
 }
 
 impl Roster {
+    /// What a subject stands for: a side's id that is given as a key is that side's faction.
+    pub fn resolve<'a>(&self, subject: impl Into<Subject<'a>>) -> Subject<'a> {
+        match subject.into() {
+            Subject::Player(id)
+                if self.teams.playing_position(id).is_some() && self.get(id).is_none() =>
+            {
+                Subject::Faction(id)
+            }
+            subject => subject,
+        }
+    }
+
     /// The side that a subject is on, or `None` for the unaffiliated.
     pub fn team_of<'a>(&self, subject: impl Into<Subject<'a>>) -> Option<&Team> {
         match subject.into() {
-            Subject::Player(key) => self.teams.get(&self.get(key)?.team),
+            Subject::Player(key) => match self.get(key) {
+                Some(record) => self.teams.get(&record.team),
+                None => self.team_of(Subject::Faction(key)),
+            },
             Subject::Faction(faction) => {
                 self.teams.get(faction).filter(|side| side.id.is_playing())
             }
@@ -85,8 +126,9 @@ impl Roster {
 
     /// A subject's side as it is now, to be judged by later.
     pub fn capture<'a>(&self, subject: impl Into<Subject<'a>>) -> Allegiance {
-        let subject = subject.into();
+        let subject = self.resolve(subject);
         Allegiance {
+            faction: subject.faction().map(Into::into),
             key: subject.key().and_then(|key| Key::new(key).ok()),
             side: self.team_of(subject).map(|side| side.id.clone()),
         }
@@ -98,9 +140,10 @@ impl Roster {
             .map_or(0, |side| self.teams.team_index(&side.id))
     }
 
-    /// A side's members, held seats included, in join order.
+    /// A side's members, held seats included and coaches not, in join order.
     pub fn members<'a>(&'a self, team: &'a str) -> impl Iterator<Item = &'a Record> {
-        self.iter().filter(move |record| record.team == team)
+        self.iter()
+            .filter(move |record| record.team == team && record.role != Role::Coach)
     }
 
     /// How many members a side has, in constant time.
@@ -115,6 +158,7 @@ impl Roster {
         let count = |(side, &members): (&Team, _)| Count {
             members,
             capacity: side.capacity,
+            open: side.open,
         };
         self.teams.playing().zip(&self.members).map(count).collect()
     }

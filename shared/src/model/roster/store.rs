@@ -5,7 +5,7 @@ use std::ops::Deref;
 use super::{Change, Roster, Round};
 use crate::{
     Audience, Edit, Entry, Event, Field, FieldOwner, Key, Malformed, Meta, ObjectId, PeerId,
-    Record, Removal, Slot, TeamId, TeamReason, TeamSet, Tick, Value, limits,
+    Record, Removal, Role, SideRules, Slot, TeamId, TeamReason, TeamSet, Tick, Value, limits,
 };
 
 const NO_RECORD: Malformed = Malformed("a change names a slot that is empty");
@@ -94,6 +94,7 @@ impl RosterStore {
             Change::Rejoin(slot, peer) => self.rejoin(slot, peer).map(Some),
             Change::Remove(slot, reason) => self.remove(slot, reason).map(Some),
             Change::Team(slot, to, reason) => self.change_side(slot, to, reason),
+            Change::Rules(side, rules) => self.set_rules(side, rules),
             Change::Round(round) => Ok(self.set_round(round)),
             Change::Meta(owner, entries) => self.edit(
                 owner,
@@ -149,7 +150,7 @@ impl RosterStore {
             return Err(Malformed("a record's slot or key is not free"));
         }
         self.check_peer_is_free(record.peer)?;
-        *self.head_count(&record.team)? += 1;
+        *self.head_count(&record.team)? += heads(&record);
         self.0.weight += record.weight();
         let key = record.key.clone();
         self.0.rows.push(slot, record);
@@ -176,7 +177,7 @@ impl RosterStore {
 
     fn remove(&mut self, slot: Slot, reason: Removal) -> Result<Event, Malformed> {
         let record = self.0.rows.remove(slot).ok_or(NO_RECORD)?;
-        *self.head_count(&record.team)? -= 1;
+        *self.head_count(&record.team)? -= heads(&record);
         self.0.weight -= record.weight();
         Ok(Event::Removed {
             key: record.key.clone(),
@@ -210,12 +211,14 @@ impl RosterStore {
         to: TeamId,
         reason: TeamReason,
     ) -> Result<Option<Event>, Malformed> {
-        let from = self.at(slot).ok_or(NO_RECORD)?.team.clone();
+        let record = self.at(slot).ok_or(NO_RECORD)?;
+        let from = record.team.clone();
+        let heads = heads(record);
         if from == to {
             return Ok(None);
         }
-        *self.head_count(&to)? += 1;
-        *self.head_count(&from)? -= 1;
+        *self.head_count(&to)? += heads;
+        *self.head_count(&from)? -= heads;
         let record = self.0.rows.get_mut(slot).ok_or(NO_RECORD)?;
         record.team = to.clone();
         let key = record.key.clone();
@@ -225,6 +228,20 @@ impl RosterStore {
             to,
             reason,
         }))
+    }
+
+    fn set_rules(&mut self, position: usize, rules: SideRules) -> Result<Option<Event>, Malformed> {
+        let side = self
+            .teams()
+            .playing()
+            .nth(position)
+            .filter(|_| rules.capacity != Some(0));
+        let side = side.ok_or(Malformed("rules are for no side, or leave it no room"))?;
+        let event = (side.rules() != rules).then(|| Event::SideRulesChanged {
+            team: side.id.clone(),
+        });
+        self.0.teams.set_rules(position, rules);
+        Ok(event)
     }
 
     fn set_round(&mut self, round: Round) -> Option<Event> {
@@ -318,4 +335,9 @@ fn resolve(edit: Edit, meta: &Meta) -> Result<Edit, Malformed> {
         audience: *audience,
     };
     Ok(Edit::Meta(name, Some(entry)))
+}
+
+/// What a record adds to the head count of its side.
+fn heads(record: &Record) -> u32 {
+    u32::from(record.role != Role::Coach)
 }

@@ -17,6 +17,7 @@ const MATCH_META: u64 = 6;
 const OBJECT: u64 = 7;
 const SIDE_META: u64 = 8;
 const FINAL: u64 = 9;
+const RULES: u64 = 10;
 
 pub(super) fn write_changes(out: &mut Vec<u8>, changes: &[Change]) {
     put_varint(out, changes.len() as u64);
@@ -49,6 +50,7 @@ fn encode_change(change: &Change) -> Vec<u8> {
         Change::Rejoin(slot, peer) => encode(&(REJOIN, slot, peer)),
         Change::Remove(slot, reason) => encode(&(REMOVE, slot, reason)),
         Change::Team(slot, side, reason) => encode(&(TEAM, slot, side, reason)),
+        Change::Rules(side, rules) => encode(&(RULES, side, rules)),
         Change::Round(round) => encode(&(ROUND, round)),
         Change::Meta(Slot::MATCH, fields) => encode(&(MATCH_META, Table(&encode_fields(fields)))),
         Change::Meta(side, fields) => encode(&(SIDE_META, side, Table(&encode_fields(fields)))),
@@ -85,6 +87,10 @@ fn decode_change(bytes: &[u8]) -> Result<Option<Change>, Malformed> {
         TEAM => {
             let (slot, side, reason) = decode(parts)?;
             Change::Team(slot, side, reason)
+        }
+        RULES => {
+            let (side, rules) = decode(parts)?;
+            Change::Rules(side, rules)
         }
         ROUND => Change::Round(decode(parts)?),
         MATCH_META => {

@@ -48,6 +48,11 @@ pub enum Control {
     Answer(RequestId, Option<WireRefusal>),
     /// To be applied with the next frame or snapshot.
     View(View),
+    /// The client waits for a seat.
+    Queued {
+        /// Its place, from 1.
+        position: u32,
+    },
     /// A message from a newer release.
     #[serde(other)]
     Unknown,

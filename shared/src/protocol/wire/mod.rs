@@ -16,7 +16,7 @@ pub use self::message::{Control, Terms, Upstream};
 pub(crate) use self::primitives::{Reader, put_sized, put_varint};
 pub use self::primitives::{decode, encode, framed};
 pub use self::refusals::{WireRefusal, decode_refusal, encode_refusal};
-pub use self::rows::{Edits, decode_row, encode_row};
+pub use self::rows::{Edits, decode_row, encode_row, encode_row_with};
 pub use self::update::{
     Decoder, Downstream, FrameEncoder, Private, decode_roster, encode_roster, private, snapshot,
 };

@@ -99,6 +99,9 @@ numbers! {
     36 => TicketExpired {},
     37 => TicketUnreadable { problem },
     38 => WrongPassword {},
+    39 => Locked {},
+    40 => TeamClosed { team },
+    41 => NotAPlayer {},
     ;
     35 => Forbidden {
         0 => UnknownPlayer,

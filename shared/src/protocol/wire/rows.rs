@@ -4,7 +4,8 @@ use super::splices::decode_delta;
 use super::table::{Cell, LabelReader, LabelWriter, Table, read_table};
 use super::{Malformed, Reader};
 use crate::{
-    Audience, Edit, Entry, Field, Key, Label, PeerId, Record, Slot, Structured, TeamId, Tick, Value,
+    Audience, Edit, Entry, Field, Key, Label, PeerId, Record, Role, Slot, Structured, TeamId, Tick,
+    Value,
 };
 
 /// A metadata column's tag is its audience's place here.
@@ -32,6 +33,11 @@ const JOINED_TICK: u64 = 15;
 const SLOT_OFFSET: u64 = 16;
 const BOT: u64 = 17;
 const HELD_UNTIL: u64 = 18;
+const ROLE: u64 = 19;
+const STAND_IN: u64 = 20;
+
+/// A role is sent as its place here.
+const ROLES: [Role; 3] = [Role::Player, Role::Observer, Role::Coach];
 
 /// New values for fields of records, on their way into a frame. Slots must come in rising order.
 #[derive(Default)]
@@ -51,6 +57,7 @@ impl<'a> Edits<'a> {
             Field::Class => (CLASS, label(&record.class)),
             Field::Character => (CHARACTER, label(&record.character)),
             Field::Party => (PARTY, label(&record.party)),
+            Field::StandIn => (STAND_IN, Cell::Bool(record.stand_in)),
             Field::Alive => (ALIVE, Cell::Bool(record.alive)),
             Field::Spawns => (SPAWNS, Cell::Unsigned(record.spawns.into())),
             Field::Deaths => (DEATHS, Cell::Unsigned(record.deaths.into())),
@@ -116,7 +123,9 @@ impl<'a> Edits<'a> {
         include: fn(Audience) -> bool,
     ) {
         for field in Field::FIXED {
-            self.field(Slot(position), record, field);
+            if *field != Field::StandIn || record.stand_in {
+                self.field(Slot(position), record, field);
+            }
         }
         for (name, entry) in record.meta.iter() {
             if include(entry.audience) {
@@ -134,6 +143,9 @@ impl<'a> Edits<'a> {
         if slot.0 != position {
             let offset = i64::from(slot.0) - i64::from(position);
             push(SLOT_OFFSET, Cell::int(offset));
+        }
+        if let Some(role @ 1..) = ROLES.iter().position(|role| *role == record.role) {
+            push(ROLE, Cell::Unsigned(role as u64));
         }
         if record.bot {
             push(BOT, Cell::Bool(true));
@@ -171,6 +183,7 @@ fn edit_of(tag: u64, name: Option<&Label>, cell: Cell) -> Option<Edit> {
         (CLASS, _) => Edit::Class(label()?),
         (CHARACTER, _) => Edit::Character(label()?),
         (PARTY, _) => Edit::Party(label()?),
+        (STAND_IN, Cell::Bool(stand_in)) => Edit::StandIn(stand_in),
         (ALIVE, Cell::Bool(alive)) => Edit::Alive(alive),
         (SPAWNS, Cell::Unsigned(spawns)) => Edit::Spawns(spawns.try_into().ok()?),
         (DEATHS, Cell::Unsigned(deaths)) => Edit::Deaths(deaths.try_into().ok()?),
@@ -225,6 +238,10 @@ impl PartialRecord {
             }
             (JOINED_TICK, Cell::Unsigned(tick)) => record.joined_tick = Tick(tick),
             (SLOT_OFFSET, _) => self.slot = offset_slot(row, cell).ok_or(INVALID_RECORD)?,
+            // A role from a newer release is at least no player.
+            (ROLE, Cell::Unsigned(role)) => {
+                record.role = ROLES.get(role as usize).copied().unwrap_or(Role::Observer)
+            }
             (BOT, Cell::Bool(bot)) => record.bot = bot,
             (HELD_UNTIL, Cell::Unsigned(tick)) => record.held_until = Some(Tick(tick)),
             _ => {
@@ -284,8 +301,13 @@ pub(super) fn is_public(audience: Audience) -> bool {
 
 /// One record, with its public metadata, as a table of one row.
 pub fn encode_row(record: &Record) -> Vec<u8> {
+    encode_row_with(record, is_public)
+}
+
+/// As [`encode_row`], with the metadata whose audience passes `include`.
+pub fn encode_row_with(record: &Record, include: fn(Audience) -> bool) -> Vec<u8> {
     let mut row = Edits::default();
-    row.record(0, Slot(0), record, is_public);
+    row.record(0, Slot(0), record, include);
     let mut out = Vec::new();
     row.write_alone(&mut out);
     out
@@ -368,6 +390,8 @@ mod tests {
             party: Some(label("duo")),
             alive: true,
             bot: true,
+            role: Role::Coach,
+            stand_in: true,
             held_until: Some(Tick(9)),
             joined_tick: Tick(2),
             spawns: 3,

@@ -38,6 +38,11 @@ fn write_roster(
 ) {
     put_sized(out, &encode(roster.teams()));
     let mut changes = vec![Change::Round(roster.round())];
+    for (position, side) in roster.teams().playing().enumerate() {
+        if !side.open {
+            changes.push(Change::Rules(position, side.rules()));
+        }
+    }
     for (owner, meta) in roster.shared_meta() {
         let included = meta.iter().filter(|(_, entry)| include(entry.audience));
         let fields: Vec<_> = included

@@ -6,7 +6,7 @@ mod scores;
 use std::cmp::Reverse;
 
 use muster_shared::balance::{self, Count, Move};
-use muster_shared::{HashMap, IndexMap, Label, Slot, TeamReason};
+use muster_shared::{HashMap, IndexMap, Label, Record, Slot, TeamReason};
 
 use super::State;
 use super::rebalance::{self, Moves, Planned};
@@ -14,8 +14,12 @@ use super::report::{BalanceMove, Pick};
 use crate::Settings;
 
 pub fn scramble(state: &State, settings: &Settings) -> Moves<Vec<BalanceMove>> {
-    let before = state.roster().counts();
+    let before = super::counts::of_sides(state, settings);
     let mut hands = empty_hands(&before);
+    for (hand, tally) in hands.iter_mut().zip(&state.index().sides) {
+        hand.count.members += tally.expected;
+        hand.people += tally.expected;
+    }
     let groups = gather(state, settings, &mut hands);
     let (mut parties, mut singles): (Vec<_>, Vec<_>) =
         groups.into_iter().partition(Group::is_party);
@@ -39,7 +43,12 @@ pub fn scramble(state: &State, settings: &Settings) -> Moves<Vec<BalanceMove>> {
     for (party, side) in parties.into_iter().zip(sides) {
         match side {
             Some(side) => hands[side].take(party),
-            None => singles.extend(party.members.iter().map(|slot| Group::of(state, &[*slot]))),
+            None => singles.extend(
+                party
+                    .members
+                    .iter()
+                    .map(|slot| Group::of(state, settings, &[*slot])),
+            ),
         }
     }
     let sizes = filled(counts(&hands), singles.len(), &before);
@@ -72,12 +81,12 @@ struct Group {
 }
 
 impl Group {
-    fn of(state: &State, members: &[Slot]) -> Self {
+    fn of(state: &State, settings: &Settings, members: &[Slot]) -> Self {
         let records = || members.iter().map(|slot| state.record(*slot));
         Self {
             members: members.to_vec(),
             people: records().filter(|record| !record.bot).count() as u32,
-            score: records().map(|record| i128::from(record.score)).sum(),
+            score: records().map(|record| strength(settings, record)).sum(),
             anchor: None,
         }
     }
@@ -89,6 +98,18 @@ impl Group {
     fn is_party(&self) -> bool {
         self.size() > 1 || self.anchor.is_some()
     }
+}
+
+/// The score, or the skill field in thousandths. A record without a number there counts as 0.
+fn strength(settings: &Settings, record: &Record) -> i128 {
+    let Some(field) = &settings.policy.skill_field else {
+        return record.score.into();
+    };
+    let skill = record
+        .meta
+        .float(field)
+        .or(record.meta.int(field).map(|skill| skill as f64));
+    ((skill.unwrap_or(0.0) * 1000.0) as i64).into()
 }
 
 /// A side as it is being dealt.
@@ -144,25 +165,25 @@ fn gather(state: &State, settings: &Settings, hands: &mut [Hand]) -> Vec<Group> 
     let mut parties: IndexMap<&Label, Vec<Slot>> = IndexMap::default();
     let mut anchors: HashMap<&Label, usize> = HashMap::default();
     for (slot, record) in state.roster().slots() {
-        let Some(side) = state.position_of(&record.team) else {
+        let Some(side) = super::counts::side_of(state, settings, record) else {
             continue;
         };
-        if !rebalance::can_be_moved(settings, record) {
-            hands[side].tally(&Group::of(state, &[slot]));
+        if !rebalance::can_be_moved(settings, record) || !hands[side].count.open {
+            hands[side].tally(&Group::of(state, settings, &[slot]));
             if let Some(party) = &record.party {
                 anchors.insert(party, side);
             }
         } else if let Some(party) = &record.party {
             parties.entry(party).or_default().push(slot);
         } else {
-            groups.push(Group::of(state, &[slot]));
+            groups.push(Group::of(state, settings, &[slot]));
         }
     }
     for (party, members) in parties {
         let anchor = anchors.get(party).copied();
         groups.push(Group {
             anchor,
-            ..Group::of(state, &members)
+            ..Group::of(state, settings, &members)
         });
     }
     groups

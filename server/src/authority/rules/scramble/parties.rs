@@ -27,6 +27,7 @@ pub(super) fn place(
     let ideal = filled(sides.clone(), players, before);
     let room_with = |slack: u32| -> Vec<u32> {
         let most = |ideal: &Count| {
+            let slack = if ideal.open { slack } else { 0 };
             (ideal.members + slack).min(ideal.capacity.unwrap_or(u32::MAX).max(ideal.members))
         };
         ideal

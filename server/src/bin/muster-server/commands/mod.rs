@@ -2,15 +2,18 @@
 
 mod meta;
 mod run;
+mod seats;
 
 use std::str::FromStr;
 
 use clap::{ArgAction, Args, Subcommand};
 use muster_console::{ClientCommand, json_or_text};
-use muster_server::{Audience, Join, Round};
+use muster_server::{Allegiance, Audience, Join, Role, Round};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
+
+use self::seats::{Reserve, SideChange};
 
 pub use self::run::Context;
 
@@ -22,7 +25,7 @@ pub enum Command {
     Status,
     /// Mint a ticket
     Ticket(Who),
-    /// Seat a bot or the host's own player, without a connection
+    /// Seat a bot, or a player who has yet to connect
     Join {
         key: String,
         #[arg(long)]
@@ -34,6 +37,12 @@ pub enum Command {
         #[arg(long)]
         #[serde(default)]
         bot: bool,
+        /// player, observer or coach
+        #[arg(long, value_parser = named::<Role>)]
+        role: Option<Role>,
+        #[arg(long)]
+        #[serde(default)]
+        priority: bool,
     },
     /// Drop a player's connection, and hold the seat
     Disconnect { key: String },
@@ -42,13 +51,29 @@ pub enum Command {
     /// Remove a player, and tell them why
     Kick { key: String, reason: Option<String> },
     /// Keep a key out
-    Ban { key: String, reason: Option<String> },
+    Ban {
+        key: String,
+        reason: Option<String>,
+        /// How long it lasts [default: until it is lifted]
+        #[arg(long)]
+        seconds: Option<f64>,
+    },
     /// Lift a ban
     Unban { key: String, reason: Option<String> },
     /// List the bans
     Bans,
-    /// Keep a seat for a key that is expected
-    Reserve { key: String, seconds: f64 },
+    /// Keep a seat for a key that is expected, or seats on one side for a group
+    Reserve(Reserve),
+    /// Let the game play a held seat
+    StandIn { key: String },
+    /// List the last rows of those who have left
+    Departed,
+    /// Forget the leavers, and reset the counters and the round
+    NewMatch,
+    /// Open or close a side, or change its capacity or friendly fire
+    Side(SideChange),
+    /// Record a player's side as it is now, as a subject for can_damage
+    Capture { key: String },
     /// Set fields of a record; an empty class, character or party clears it
     Set(Fields),
     /// Take a player, or everybody, out of the world without a death
@@ -159,6 +184,13 @@ pub struct Who {
     /// The side to start on
     #[arg(long, value_name = "ID")]
     team: Option<String>,
+    /// player, observer or coach
+    #[arg(long, value_parser = named::<Role>)]
+    role: Option<Role>,
+    /// Pass the lock, go first in the queue, and take a priority seat
+    #[arg(long)]
+    #[serde(default)]
+    priority: bool,
 }
 
 impl From<Who> for Join {
@@ -166,6 +198,8 @@ impl From<Who> for Join {
         let mut join = Join::new(who.key);
         join.party = who.party;
         join.team = who.team;
+        join.role = who.role.unwrap_or_default();
+        join.priority = who.priority;
         match who.name {
             Some(name) => join.name(name),
             None => join,
@@ -197,17 +231,23 @@ pub struct Fields {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(
     untagged,
-    expecting = r#"a subject is a key, {"faction":ID} or {"object":ID}"#
+    expecting = r#"a subject is a key, {"faction":ID}, {"object":ID} or what `capture` gave"#
 )]
 pub enum Combatant {
     Player(String),
     Faction { faction: String },
     Object { object: u64 },
+    Captured { captured: Allegiance },
 }
 
 impl FromStr for Combatant {
-    type Err = std::num::ParseIntError;
+    type Err = Box<dyn std::error::Error + Send + Sync>;
     fn from_str(word: &str) -> Result<Self, Self::Err> {
+        if word.starts_with('{')
+            && let Ok(subject) = serde_json::from_str(word)
+        {
+            return Ok(subject);
+        }
         Ok(match word.split_once('=') {
             Some(("faction", faction)) => Self::Faction {
                 faction: faction.into(),

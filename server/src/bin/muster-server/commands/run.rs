@@ -1,11 +1,9 @@
 //! What each command does.
 
-use std::time::Duration;
-
 use muster_console::{self as console, Failure, Reply};
 use muster_server::{
-    Authority, BalanceMove, Gate, Host, Join, ObjectId, Patch, Pose, Quat, Rebalance, Refusal,
-    RequestId, Subject, Tick,
+    Authority, BalanceMove, Departed, Gate, Host, Join, ObjectId, Patch, Pose, Quat, Rebalance,
+    Refusal, RequestId, Subject, Tick,
 };
 use serde_json::{Value as Json, json};
 
@@ -33,19 +31,35 @@ impl Context {
                 party,
                 team,
                 bot,
+                role,
+                priority,
             } => {
                 let join = Join::from(Who {
                     key,
                     name,
                     party,
                     team,
+                    role,
+                    priority,
                 });
                 game.join(if bot { join.bot() } else { join })?;
             }
             Command::Disconnect { key } => game.note_disconnected(&key)?,
             Command::Remove { key } => game.remove(&key)?,
             Command::Kick { key, reason } => game.kick(&key, &reason.unwrap_or_default())?,
-            Command::Ban { key, reason } => game.ban(&key, &reason.unwrap_or_default())?,
+            Command::Ban {
+                key,
+                reason,
+                seconds,
+            } => {
+                let is_seated = game.roster().get(&key).is_some();
+                let reason = reason.unwrap_or_default();
+                match seconds {
+                    Some(seconds) => game.ban_for(&key, &reason, console::seconds(seconds)?)?,
+                    None => game.ban(&key, &reason)?,
+                }
+                return Ok(json!({ "seated": is_seated }));
+            }
             Command::Unban { key, reason: _ } => {
                 game.unban(&key);
             }
@@ -56,10 +70,16 @@ impl Context {
                     .collect();
                 return Ok(json!({ "bans": bans }));
             }
-            Command::Reserve { key, seconds } => {
-                let duration =
-                    Duration::try_from_secs_f64(seconds).map_err(Failure::bad_command)?;
-                game.reserve(&key, duration)?;
+            Command::Reserve(reserve) => return reserve.run(game),
+            Command::StandIn { key } => game.stand_in(&key)?,
+            Command::Departed => {
+                return Ok(json!({ "players": game.departed().map(last_row).collect::<Json>() }));
+            }
+            Command::NewMatch => game.new_match(),
+            Command::Side(change) => return change.run(game),
+            Command::Capture { key } => {
+                require_player(game, &key)?;
+                return Ok(json!({ "subject": { "captured": game.roster().capture(&key) } }));
             }
             Command::Set(fields) => set(game, fields)?,
             Command::Despawn { key: Some(key) } => game.despawn(&key)?,
@@ -205,8 +225,15 @@ fn subject<'a>(game: &Authority, combatant: &'a Combatant) -> Result<Subject<'a>
     match combatant {
         Combatant::Player(key) => require_player(game, key).map(|()| Subject::Player(key)),
         Combatant::Faction { faction } => Ok(Subject::Faction(faction)),
+        Combatant::Captured { captured } => Ok(Subject::Captured(captured)),
         Combatant::Object { object } => Ok(Subject::Object(ObjectId(*object))),
     }
+}
+
+fn last_row(departed: &Departed) -> Json {
+    let mut row = json!(departed.record);
+    row["reason"] = json!(departed.reason);
+    row
 }
 
 fn report(report: &Rebalance) -> Json {

@@ -1,0 +1,48 @@
+//! How full each side is, as every rule counts it.
+
+use muster_shared::Record;
+use muster_shared::balance::Count;
+
+use super::State;
+use crate::Settings;
+
+/// Each playing side's members that count, and the keys that are expected on it.
+pub fn of_sides(state: &State, settings: &Settings) -> Vec<Count> {
+    let mut counts = state.roster().counts();
+    for (count, tally) in counts.iter_mut().zip(&state.index().sides) {
+        count.members += tally.expected;
+        if !settings.roster.held_seats_count {
+            count.members -= tally.held;
+        }
+    }
+    counts
+}
+
+/// As [`of_sides`], without the room that is kept for these keys.
+pub fn without_reserved<'a>(
+    state: &State,
+    settings: &Settings,
+    keys: impl IntoIterator<Item = &'a str>,
+) -> Vec<Count> {
+    let mut counts = of_sides(state, settings);
+    for side in keys.into_iter().filter_map(|key| reserved_side(state, key)) {
+        counts[side].members -= 1;
+    }
+    counts
+}
+
+pub fn reserved_side(state: &State, key: &str) -> Option<usize> {
+    state.position_of(state.reservations().by_key().get(key)?.side.as_ref()?)
+}
+
+/// The playing side that a record counts for.
+pub fn side_of(state: &State, settings: &Settings, record: &Record) -> Option<usize> {
+    let counts = record.is_player() && (record.is_connected() || settings.roster.held_seats_count);
+    state.position_of(&record.team).filter(|_| counts)
+}
+
+/// What a side without a capacity would hold on a full server.
+pub fn fair_share(settings: &Settings, counts: &[Count]) -> u32 {
+    let open_sides = counts.iter().filter(|count| count.open).count().max(1);
+    settings.roster.max_players.div_ceil(open_sides as u32)
+}
