@@ -6,17 +6,22 @@ use bevy_app::App;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
+use bevy_reflect::Reflect;
+use bevy_reflect::std_traits::ReflectDefault;
 use muster_shared::Key;
 
 use crate::Player;
+use crate::reflection::ReflectedKey;
 
 /// The nearest [`Player`] above this entity. The plugins keep it on every descendant of a player, as of
 /// the last [`MusterSystems::Sync`](crate::MusterSystems::Sync).
-#[derive(Component, Debug)]
+#[derive(Component, Reflect, Debug)]
 #[component(immutable, on_insert = announce_bound, on_discard = announce_unbound)]
+#[component(clone_behavior = Ignore)]
+#[reflect(Component, Debug)]
 pub struct BoundTo {
     player: Entity,
-    key: Key,
+    key: ReflectedKey,
 }
 
 impl BoundTo {
@@ -27,13 +32,14 @@ impl BoundTo {
 
     /// The player's key.
     pub fn key(&self) -> &Key {
-        &self.key
+        &self.key.0
     }
 }
 
 /// Makes an entity [active](crate::CurrentRoster::is_active) only under the local player, as an input
 /// reader is. It binds under any player, and its descendants do not inherit this.
-#[derive(Component, Clone, Copy, Debug, Default)]
+#[derive(Component, Reflect, Clone, Copy, Debug, Default)]
+#[reflect(Component, Clone, Debug, Default)]
 pub struct LocalOnly;
 
 /// An entity has a player, whose record is known.
@@ -67,7 +73,7 @@ fn announce_bound(mut world: DeferredWorld, HookContext { entity, .. }: HookCont
         let event = Bound {
             entity,
             player: *player,
-            key: key.clone(),
+            key: key.0.clone(),
         };
         world.commands().trigger(event);
     }
@@ -78,7 +84,7 @@ fn announce_unbound(mut world: DeferredWorld, HookContext { entity, .. }: HookCo
         let event = Unbound {
             entity,
             player: *player,
-            key: key.clone(),
+            key: key.0.clone(),
         };
         world.commands().trigger(event);
     }
@@ -140,7 +146,7 @@ fn nearest_player(world: &World, entity: Entity) -> Option<BoundTo> {
             }
             return Some(BoundTo {
                 player: ancestor,
-                key: player.key().clone(),
+                key: ReflectedKey(player.key().clone()),
             });
         }
         ancestor = world.get::<ChildOf>(ancestor)?.parent();

@@ -2,12 +2,15 @@
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
+use bevy_reflect::Reflect;
+use bevy_reflect::std_traits::ReflectDefault;
 use bevy_transform::prelude::*;
 
-use crate::{BoundTo, Player};
+use crate::BoundTo;
 
-/// Marks the descendant of a [`Player`] that is their 2D or 3D body, for [`Bodies`] to find.
-#[derive(Component, Clone, Copy, Debug, Default)]
+/// Marks the descendant of a [`Player`](crate::Player) that is their 2D or 3D body, for [`Bodies`] to find.
+#[derive(Component, Reflect, Clone, Copy, Debug, Default)]
+#[reflect(Component, Clone, Debug, Default)]
 #[require(Transform)]
 pub struct Body;
 
@@ -27,36 +30,5 @@ impl Bodies<'_, '_> {
                 .is_ok_and(|bound| bound.player() == player)
         };
         self.children.iter_descendants(player).find(is_own)
-    }
-}
-
-type Node = (
-    Option<(&'static Transform, &'static mut GlobalTransform)>,
-    Option<&'static Children>,
-);
-
-/// Bevy propagates only from roots that have a `Transform`, so it would leave every body at the origin.
-/// This does it for the trees under players, as if each entity without a transform had the identity.
-pub(crate) fn propagate(
-    players: Query<&Children, (With<Player>, Without<Transform>)>,
-    mut nodes: Query<Node, Without<Player>>,
-    mut open: Local<Vec<(Entity, GlobalTransform)>>,
-) {
-    for &child in players.iter().flatten() {
-        open.push((child, GlobalTransform::IDENTITY));
-    }
-    while let Some((entity, mut place)) = open.pop() {
-        let Ok((transforms, children)) = nodes.get_mut(entity) else {
-            continue;
-        };
-        if let Some((transform, mut global)) = transforms {
-            place = place.mul_transform(*transform);
-            global.set_if_neq(place);
-        }
-        if let Some(children) = children {
-            for &child in children {
-                open.push((child, place));
-            }
-        }
     }
 }

@@ -69,6 +69,14 @@ impl MusterClient {
         }
     }
 
+    /// Runs a listen server's own client outside the frame, so that it can answer a goodbye.
+    #[cfg(feature = "server")]
+    pub(crate) fn update_if_local(&mut self, dt: std::time::Duration) {
+        if let Transport::Local(client) = &mut self.transport {
+            client.update(dt);
+        }
+    }
+
     /// Whether it is what a listen server has left behind, which must not bring the players back.
     pub(crate) fn is_leftover(&self) -> bool {
         matches!(

@@ -9,6 +9,8 @@
 //! | Read the roster on either end | [`CurrentRoster`] |
 //! | Hear what happens | [`RosterEvent`] |
 //! | Find a player's entity | [`Players`], [`Player`], [`LocalPlayer`] |
+//! | Query players | [`PlayerName`], [`PlayerSide`], [`PlayerStatus`], [`PlayerCounters`] |
+//! | Query your own fields | [`PlayerFieldPlugin`] |
 //! | Hang things on a player | [`BoundTo`], [`Bound`], [`Unbound`], [`LocalOnly`], [`Body`] |
 //! | Order systems | [`MusterSystems`] |
 //!
@@ -26,9 +28,16 @@ mod binding;
 mod body;
 #[cfg(feature = "client")]
 mod client;
+mod components;
+mod exit;
+mod fields;
+#[cfg(feature = "server")]
+mod match_watch;
 mod messages;
+mod placement;
 mod players;
 mod reconcile;
+mod reflection;
 mod roster;
 mod schedule;
 #[cfg(feature = "server")]
@@ -43,6 +52,8 @@ pub use crate::binding::{Bound, BoundTo, LocalOnly, Unbound};
 pub use crate::body::{Bodies, Body};
 #[cfg(feature = "client")]
 pub use crate::client::{MusterClient, MusterClientPlugin};
+pub use crate::components::{PlayerCounters, PlayerName, PlayerSide, PlayerStatus};
+pub use crate::fields::PlayerFieldPlugin;
 #[cfg(feature = "client")]
 pub use crate::messages::MirrorEvent;
 pub use crate::messages::RosterEvent;
@@ -51,6 +62,22 @@ pub use crate::roster::CurrentRoster;
 pub use crate::schedule::MusterSystems;
 #[cfg(feature = "server")]
 pub use crate::server::{MusterServer, MusterServerPlugin};
+
+/// The plugins' types, and what declares a field. Muster's `Event` is left out, since Bevy's prelude
+/// has that name too.
+pub mod prelude {
+    pub use muster_shared::{Audience, MatchField, PlayerField, SideField};
+
+    pub use crate::{
+        Bodies, Body, Bound, BoundTo, CurrentRoster, LocalOnly, LocalPlayer, MusterSystems, Player,
+        PlayerCounters, PlayerFieldPlugin, PlayerName, PlayerSide, PlayerStatus, Players,
+        RosterEvent, Unbound,
+    };
+    #[cfg(feature = "client")]
+    pub use crate::{MirrorEvent, MusterClient, MusterClientPlugin};
+    #[cfg(feature = "server")]
+    pub use crate::{MusterServer, MusterServerPlugin};
+}
 
 #[cfg(all(doctest, feature = "server", feature = "client", feature = "renet"))]
 #[doc = include_str!("../../docs/bevy.md")]

@@ -3,33 +3,39 @@
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use muster_shared::{IndexMap, Key, Record};
+use bevy_reflect::Reflect;
+use muster_shared::{IndexMap, Key, Record, Roster};
+
+use crate::reflection::ReflectedKey;
 
 /// The entity of one record. It lives as long as the seat, through drops and reconnects, and takes its
-/// descendants with it. It has no transform: that belongs to a [`Body`](crate::Body) under it.
+/// descendants with it. Its transform is the identity: what moves is a [`Body`](crate::Body) under it.
 ///
 /// Only the plugins spawn it, and they spawn another if the game despawns it.
-#[derive(Component, Debug)]
-#[component(immutable, on_remove = forget)]
+#[derive(Component, Reflect, Debug)]
+#[component(immutable, on_remove = forget, clone_behavior = Ignore)]
+#[reflect(Component, Debug)]
 pub struct Player {
-    key: Key,
+    key: ReflectedKey,
 }
 
 impl Player {
     pub(crate) fn new(record: &Record) -> Self {
         Self {
-            key: record.key.clone(),
+            key: ReflectedKey(record.key.clone()),
         }
     }
 
     /// The key of the record.
     pub fn key(&self) -> &Key {
-        &self.key
+        &self.key.0
     }
 }
 
 /// Marks the [`Player`] of a client's own record, or of a listen server's own player.
-#[derive(Component, Debug)]
+#[derive(Component, Reflect, Debug)]
+#[component(clone_behavior = Ignore)]
+#[reflect(Component, Debug)]
 #[non_exhaustive]
 pub struct LocalPlayer;
 
@@ -57,11 +63,23 @@ impl Players {
     pub fn local(&self) -> Option<Entity> {
         self.local
     }
+
+    /// The entity and the record of each of these keys that has both.
+    pub(crate) fn with_records<'a>(
+        &self,
+        keys: impl Iterator<Item = &'a Key>,
+        roster: &'a Roster,
+    ) -> impl Iterator<Item = (Entity, &'a Record)> {
+        keys.filter_map(|key| Some((self.get(key)?, roster.get(key)?)))
+    }
 }
 
 /// Keeps the index true when it is the game that despawns a player.
 fn forget(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(key) = world.get::<Player>(entity).map(|player| player.key.clone()) else {
+    let Some(key) = world
+        .get::<Player>(entity)
+        .map(|player| player.key().clone())
+    else {
         return;
     };
     // Clearing a world may take the index first.
@@ -69,7 +87,7 @@ fn forget(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         return;
     };
     if players.get(&key) == Some(entity) {
-        players.seats.shift_remove(&key);
+        players.seats.swap_remove(&key);
         if players.local == Some(entity) {
             players.local = None;
         }

@@ -3,30 +3,54 @@
 use std::mem;
 
 use bevy_ecs::prelude::*;
-use muster_shared::{Event, Roster};
+use muster_shared::{Event, IndexMap, Key, Record, Roster};
 
 use crate::players::Seat;
 use crate::roster::Identity;
-use crate::{CurrentRoster, LocalPlayer, Player, Players, binding};
+use crate::{CurrentRoster, LocalPlayer, Player, Players, binding, components, placement};
 
 /// What the entities have yet to catch up with.
 #[derive(Resource, Default)]
 pub(crate) struct Backlog {
-    /// The resource that they were made from.
+    /// The match that they were made from.
     source: Option<Identity>,
-    seats_changed: bool,
+    /// The players whose seats or records may have changed, in the order of their events.
+    keys: IndexMap<Key, ()>,
+    /// Whether the events do not tell the whole story.
+    has_gaps: bool,
 }
 
 impl Backlog {
     pub fn note(&mut self, event: &Event) {
-        self.seats_changed |= matches!(
-            event,
-            Event::Joined { .. } | Event::Removed { .. } | Event::Missed { .. }
-        );
+        match event {
+            Event::Joined { key }
+            | Event::Rejoined { key }
+            | Event::Disconnected { key, .. }
+            | Event::Removed { key, .. }
+            | Event::Changed { key, .. }
+            | Event::TeamChanged { key, .. } => {
+                self.keys.insert(key.clone(), ());
+            }
+            Event::Missed { .. } | Event::Synced => self.look_at_everybody(),
+            _ => {}
+        }
+    }
+
+    pub fn look_at_everybody(&mut self) {
+        self.has_gaps = true;
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.keys.keys()
     }
 }
 
-/// Events only say when to look: the roster says who is there. A quiet frame takes constant time.
+pub(crate) fn clear_backlog(mut backlog: ResMut<Backlog>) {
+    // Clearing in place would cost as much as the busiest frame so far.
+    backlog.keys = IndexMap::default();
+}
+
+/// Events only say where to look: the roster says who is there. A quiet frame takes constant time.
 pub(crate) fn reconcile(
     roster: CurrentRoster,
     mut backlog: ResMut<Backlog>,
@@ -35,19 +59,36 @@ pub(crate) fn reconcile(
 ) {
     let source = roster.source().map(|(identity, _)| identity.clone());
     let is_same_match = source == backlog.source;
-    let seats_changed = backlog.seats_changed;
-    *backlog = Backlog {
-        source,
-        seats_changed: false,
-    };
+    backlog.source = source;
 
-    if !is_same_match || seats_changed || players.seats.len() != roster.len() {
-        let gone = players.seats.extract_if(.., |key, seat| {
-            !is_same_match || roster.seat_number(key) != seat.number
-        });
-        let gone: Vec<_> = gone.map(|(_, seat)| seat.entity).collect();
+    let has_gaps = mem::take(&mut backlog.has_gaps);
+    // The count is off when the game has despawned a player.
+    if has_gaps || !is_same_match || !adds_up(&backlog, &players, &roster) {
+        let everybody = roster.keys().chain(players.seats.keys());
+        backlog.keys = everybody.map(|key| (key.clone(), ())).collect();
+    }
+
+    let mut gone = Vec::new();
+    for key in backlog.keys() {
+        // Seat numbers start again with each match.
+        if let Some(seat) = players.seats.get(key)
+            && (!is_same_match || seat.number != roster.seat_number(key))
+        {
+            gone.push(seat.entity);
+            players.seats.swap_remove(key);
+        }
+    }
+    if !gone.is_empty() {
         commands.queue(move |world: &mut World| despawn(world, &gone));
-        spawn_missing(&roster, &mut players, &mut commands);
+    }
+    for key in backlog.keys() {
+        if let Some(record) = roster.get(key)
+            && !players.seats.contains_key(key)
+        {
+            let entity = spawn(record, &roster, &mut commands);
+            let number = roster.seat_number(key);
+            players.seats.insert(key.clone(), Seat { entity, number });
+        }
     }
 
     // `set_local` has no event.
@@ -62,23 +103,23 @@ pub(crate) fn reconcile(
     }
 }
 
-fn spawn_missing(roster: &Roster, players: &mut Players, commands: &mut Commands) {
-    for record in roster.iter() {
-        if players.seats.contains_key(&record.key) {
-            continue;
-        }
-        // In one bundle, so that an observer of either component finds the other.
-        let entity = match roster.me() {
-            Some(me) if me.key == record.key => {
-                commands.spawn((Player::new(record), LocalPlayer)).id()
-            }
-            _ => commands.spawn(Player::new(record)).id(),
-        };
-        let number = roster.seat_number(&record.key);
-        players
-            .seats
-            .insert(record.key.clone(), Seat { entity, number });
-    }
+/// Whether there are as many entities as records, leaving out the keys in the backlog.
+fn adds_up(backlog: &Backlog, players: &Players, roster: &Roster) -> bool {
+    let entities = backlog.keys().filter_map(|key| players.get(key)).count();
+    let records = backlog.keys().filter_map(|key| roster.get(key)).count();
+    players.seats.len() - entities == roster.len() - records
+}
+
+fn spawn(record: &Record, roster: &Roster, commands: &mut Commands) -> Entity {
+    // In one bundle, so that an observer of any component finds the others.
+    let bundle = (Player::new(record), components::of(record));
+    let entity = match roster.me() {
+        Some(me) if me.key == record.key => commands.spawn((bundle, LocalPlayer)).id(),
+        _ => commands.spawn(bundle).id(),
+    };
+    // Not a required component: Bevy would panic at a game that registers the same requirement.
+    commands.queue(move |world: &mut World| placement::place(world, entity));
+    entity
 }
 
 /// Unbinds first, so that an observer finds its entity whole, and may take it to safety.

@@ -53,7 +53,7 @@ impl Deref for CurrentRoster<'_, '_> {
     }
 }
 
-/// Tells a resource from its replacement, and equals only its own clones. Bevy's hooks cannot do that:
+/// Tells a match from its replacement, and equals only its own clones. Bevy's hooks cannot do that:
 /// they miss an assignment through `ResMut`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Identity(Arc<()>);

@@ -4,7 +4,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_transform::TransformSystems;
 
-use crate::{Players, RosterEvent, binding, body, messages, reconcile};
+use crate::{Players, binding, components, exit, messages, placement, reconcile, reflection};
 
 /// The plugins' systems, to order yours against. Systems in `Update` and `FixedUpdate` need no ordering:
 /// they see what arrived in this frame, and what they change leaves in it.
@@ -12,12 +12,16 @@ use crate::{Players, RosterEvent, binding, body, messages, reconcile};
 pub enum MusterSystems {
     /// Moves time on and takes in what has arrived. In `PreUpdate`, after bevy_renet's `RenetReceive`.
     Receive,
-    /// Writes the messages, and brings player entities and bindings up to date. It runs twice: in
+    /// Writes the messages, and brings player entities, their components and bindings up to date. It runs twice: in
     /// `PreUpdate` after `Receive`, and in `PostUpdate` before `Send` and transform propagation.
     Sync,
     /// Sends changes and requests. In `PostUpdate`, before bevy_renet's `RenetSend`.
     Send,
 }
+
+/// The part of `Sync` that updates components, once every record has its entity.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Refresh;
 
 /// What both ends share. A listen server has both plugins, and still only one of these.
 struct RosterPlugin;
@@ -27,29 +31,43 @@ impl Plugin for RosterPlugin {
         use MusterSystems::{Receive, Send, Sync};
 
         let sync = || {
-            (messages::publish, reconcile::reconcile, binding::rebind)
+            (
+                messages::publish,
+                reconcile::reconcile.before(Refresh),
+                components::refresh.in_set(Refresh),
+                reconcile::clear_backlog.after(Refresh),
+                binding::rebind,
+            )
                 .chain()
                 .in_set(Sync)
         };
-        app.add_message::<RosterEvent>()
-            .init_resource::<Players>()
+        app.init_resource::<Players>()
             .init_resource::<reconcile::Backlog>()
-            .add_plugins(binding::plugin)
+            .add_plugins((
+                binding::plugin,
+                exit::plugin,
+                messages::plugin,
+                placement::plugin,
+                reflection::plugin,
+            ))
+            .configure_sets(PreUpdate, Refresh.in_set(Sync))
+            .configure_sets(PostUpdate, Refresh.in_set(Sync))
             .configure_sets(PreUpdate, Receive.before(Sync))
             .configure_sets(
                 PostUpdate,
                 Sync.before(Send).before(TransformSystems::Propagate),
             )
             .add_systems(PreUpdate, sync())
-            .add_systems(
-                PostUpdate,
-                (sync(), body::propagate.in_set(TransformSystems::Propagate)),
-            );
-        #[cfg(feature = "client")]
-        app.add_message::<crate::MirrorEvent>();
+            .add_systems(PostUpdate, sync());
         #[cfg(feature = "renet")]
         app.configure_sets(PreUpdate, Receive.after(bevy_renet::RenetReceive))
             .configure_sets(PostUpdate, Send.before(bevy_renet::RenetSend));
+    }
+}
+
+pub(crate) fn add_roster(app: &mut App) {
+    if !app.is_plugin_added::<RosterPlugin>() {
+        app.add_plugins(RosterPlugin);
     }
 }
 
@@ -59,9 +77,7 @@ pub(crate) fn add_end<End: Resource, R, S>(
     receive: impl IntoSystem<(), (), R>,
     send: impl IntoSystem<(), (), S>,
 ) {
-    if !app.is_plugin_added::<RosterPlugin>() {
-        app.add_plugins(RosterPlugin);
-    }
+    add_roster(app);
     app.add_systems(
         PreUpdate,
         receive

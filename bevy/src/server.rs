@@ -11,6 +11,7 @@ use bevy_time::{Real, Time};
 use muster_server::RenetHost;
 use muster_server::{Authority, Host, Join, LocalLink};
 
+use crate::match_watch::MatchWatch;
 use crate::roster::Identity;
 use crate::schedule;
 
@@ -27,11 +28,13 @@ impl Plugin for MusterServerPlugin {
 /// A match that this app is the authority of, made `from` a [`Host`] or a `RenetHost`.
 ///
 /// It dereferences to the [`Authority`]. Leave `poll_event` to the plugin, and read
-/// [`RosterEvent`](crate::RosterEvent)s. Removing or replacing it despawns its players.
+/// [`RosterEvent`](crate::RosterEvent)s. Removing or replacing it, or its authority, despawns its
+/// players. It stops cleanly when the app exits.
 #[derive(Resource, Debug)]
 pub struct MusterServer {
     transport: Transport,
     pub(crate) identity: Identity,
+    watch: Option<MatchWatch>,
 }
 
 #[derive(Debug)]
@@ -46,6 +49,15 @@ impl MusterServer {
         Self {
             transport,
             identity: Identity::default(),
+            watch: None,
+        }
+    }
+
+    /// Takes a new identity if the authority has been replaced.
+    pub(crate) fn notice_next_match(&mut self) {
+        if !self.watch.as_ref().is_some_and(|watch| watch.is_of(self)) {
+            self.watch = Some(MatchWatch::new(self));
+            self.identity = Identity::default();
         }
     }
 
@@ -58,7 +70,7 @@ impl MusterServer {
         }
     }
 
-    /// The same, for the game's own messages and a clean stop.
+    /// The same, for the game's own messages, and to stop before the app exits.
     pub fn host_mut(&mut self) -> Option<&mut Host> {
         match &mut self.transport {
             Transport::Udp(host) => Some(host),

@@ -1,5 +1,7 @@
 //! A headless app on a clock that the test turns, and ways to look into it.
 
+use std::io;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bevy_app::prelude::*;
@@ -10,6 +12,7 @@ use bevy_renet::netcode::{NetcodeClientPlugin, NetcodeServerPlugin};
 use bevy_renet::renet::ConnectionConfig;
 use bevy_renet::{RenetClientPlugin, RenetServerPlugin};
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
+use tracing_subscriber::util::SubscriberInitExt;
 
 const FRAME: Duration = Duration::from_millis(20);
 
@@ -94,6 +97,48 @@ pub fn seated<const N: usize>(keys: [&str; N]) -> (App, [Entity; N]) {
     app.update();
     let players = keys.map(|key| app.player(key).unwrap());
     (app, players)
+}
+
+/// Runs something, and gives what it logged on this thread.
+pub fn logged(run: impl FnOnce()) -> String {
+    #[derive(Clone, Default)]
+    struct Log(Arc<Mutex<Vec<u8>>>);
+
+    impl io::Write for Log {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.lock().unwrap().write(bytes)
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let log = Log::default();
+    let writer = log.clone();
+    let subscriber = tracing_subscriber::fmt().with_writer(move || writer.clone());
+    // This also takes in the `log` crate's records, which is what Bevy writes.
+    let _guard = subscriber.set_default();
+    run();
+    String::from_utf8(log.0.lock().unwrap().clone()).unwrap()
+}
+
+/// A player's component.
+pub fn component<C: Component + Clone>(app: &App, key: &str) -> Option<C> {
+    app.world().get::<C>(app.player(key)?).cloned()
+}
+
+/// The sorted keys that `Changed<C>` has matched since the last call.
+pub fn changed<C: Component>(app: &mut App) -> Vec<String> {
+    let find = |players: Query<&Player, Changed<C>>| -> Vec<String> {
+        players
+            .iter()
+            .map(|player| player.key().to_string())
+            .collect()
+    };
+    let mut keys = app.world_mut().run_system_cached(find).unwrap();
+    keys.sort();
+    keys
 }
 
 pub trait Peek {
