@@ -1,7 +1,7 @@
 //! The only way to the state's `commit`. Whatever follows from a change is settled here, so that no
 //! call has to remember to.
 
-use muster_shared::{Refusal, Slot};
+use muster_shared::{Audience, Refusal, Slot};
 
 use super::events::EventSink;
 use super::outbox::Outbox;
@@ -103,9 +103,17 @@ impl Engine {
 
     pub fn replace_settings(&mut self, settings: Settings) {
         if settings != self.settings {
+            let known = |name: &str| {
+                self.settings
+                    .fields
+                    .get(name)
+                    .map_or(Audience::Everybody, |field| field.audience)
+            };
+            let mut steps = metadata::narrow_to_settings(&self.state, &settings, known);
+            steps.extend(metadata::declared_in(&settings));
+            steps.push(Step::Reconfigured);
             self.settings = settings;
-            let declarations = metadata::declared_in(&self.settings);
-            self.commit(declarations.into_iter().chain([Step::Reconfigured]));
+            self.commit(steps);
         }
     }
 

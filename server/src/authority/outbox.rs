@@ -44,6 +44,7 @@ impl JournalKey {
         Progress {
             revision: self.progress.revision.load(Relaxed),
             asks: self.progress.asks.load(Relaxed),
+            joins: self.progress.joins.load(Relaxed),
         }
     }
 
@@ -61,12 +62,14 @@ impl JournalKey {
 pub(crate) struct Progress {
     pub revision: u64,
     pub asks: u64,
+    pub joins: u64,
 }
 
 #[derive(Debug, Default)]
 struct SharedProgress {
     revision: AtomicU64,
     asks: AtomicU64,
+    joins: AtomicU64,
 }
 
 /// A connection that has lost its seat, and what to tell it.
@@ -136,6 +139,7 @@ impl Outbox {
         if let Some(reader) = &self.reader {
             reader.progress.revision.store(progress.revision, Relaxed);
             reader.progress.asks.store(progress.asks, Relaxed);
+            reader.progress.joins.store(progress.joins, Relaxed);
         }
     }
 

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use muster_shared::{Event, Key, Label, Roster, SideRules, TeamId, Tick};
+use muster_shared::{Audience, Event, Key, Label, Roster, SideRules, TeamId, Tick};
 use serde::{Deserialize, Serialize};
 
-use super::rules::{restore, spawns};
+use super::rules::{metadata, restore, spawns};
 use super::{Authority, Ban, Declaration, Departed, Namespace, Reservation};
 use crate::{Settings, SettingsError};
 
@@ -137,6 +137,14 @@ impl Authority {
         for (group, active) in &saved.rest.spawn_groups {
             authority.set_spawns_active(group, *active);
         }
+        let declared = saved
+            .rest
+            .declarations
+            .iter()
+            .filter(|(namespace, ..)| *namespace == Namespace::Player);
+        let known: BTreeMap<Label, Audience> = declared
+            .map(|(_, name, declaration)| (name.clone(), declaration.audience))
+            .collect();
         let were_alive: Vec<(Key, bool)> = saved
             .roster
             .iter()
@@ -145,6 +153,12 @@ impl Authority {
         authority
             .engine
             .commit(restore::resume(authority.settings(), saved));
+        let known = |name: &str| known.get(name).copied().unwrap_or_default();
+        authority.engine.commit(metadata::narrow_to_settings(
+            authority.state(),
+            authority.settings(),
+            known,
+        ));
         while authority.poll_event().is_some() {}
         for (key, was_alive) in were_alive {
             if authority.roster().get(&key).is_some() {

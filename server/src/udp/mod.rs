@@ -174,6 +174,7 @@ impl Host {
         if let Some(saver) = &mut self.saver {
             saver.advance(dt);
         }
+        self.setup.note_receive();
         self.begin_save_if_due();
         if matches!(self.phase, Phase::LastSave { .. }) {
             return;

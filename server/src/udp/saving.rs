@@ -34,6 +34,7 @@ pub(super) struct Waiter {
 #[derive(Debug, Default)]
 pub(super) struct Setup {
     joins_at_last_send: u64,
+    joins_answered: u64,
     /// A game that seats somebody in every tick must still be saved.
     times_put_off: u32,
 }
@@ -42,10 +43,13 @@ impl Setup {
     const MOST_TIMES_PUT_OFF: u32 = 120;
 
     fn may_save(&mut self, joins: u64) -> bool {
-        let may =
-            joins == self.joins_at_last_send || self.times_put_off >= Self::MOST_TIMES_PUT_OFF;
+        let may = joins == self.joins_answered || self.times_put_off >= Self::MOST_TIMES_PUT_OFF;
         self.times_put_off = if may { 0 } else { self.times_put_off + 1 };
         may
+    }
+
+    pub fn note_receive(&mut self) {
+        self.joins_answered = self.joins_at_last_send;
     }
 
     fn note_send(&mut self, joins: u64) {

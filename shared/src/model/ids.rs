@@ -217,7 +217,7 @@ impl Slot {
     pub const COUNT: usize = limits::RECORDS + 1 + limits::SIDES;
 
     /// The slot of the playing side at this position.
-    pub fn of_side(position: usize) -> Slot {
+    pub const fn of_side(position: usize) -> Slot {
         Slot(Self::MATCH.0 + 1 + position as u16)
     }
 

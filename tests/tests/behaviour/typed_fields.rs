@@ -304,7 +304,7 @@ fn a_removal_carries_the_last_record_as_each_reader_could_see_it() {
 #[test]
 fn no_crash_restores_a_seat_without_what_was_set_in_answer_to_its_join() {
     let mut restored = 0;
-    for steps in 0..16 {
+    for steps in 0..64 {
         let mut game = Harness::new(
             Net::simulated(1),
             settings(defaults),
@@ -312,8 +312,12 @@ fn no_crash_restores_a_seat_without_what_was_set_in_answer_to_its_join() {
             None,
         );
         game.connect("ada");
-        for _ in 0..steps {
+        for step in 0..steps {
+            if step == 16 {
+                *game.authority() = authority(defaults);
+            }
             game.step();
+            game.host().send();
             for event in game.host_events() {
                 if let Event::Joined { key } = event {
                     game.authority().set(&key, LOADOUT, loadout()).unwrap();
@@ -327,5 +331,72 @@ fn no_crash_restores_a_seat_without_what_was_set_in_answer_to_its_join() {
             restored += 1;
         }
     }
-    assert!((1..16).contains(&restored));
+    assert!((1..64).contains(&restored));
+}
+
+#[test]
+fn a_read_never_loses_or_invents_a_value() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Outer {
+        hp: u8,
+        big: (u128, i128),
+        inner: Inner,
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Inner {
+        #[serde(default = "full")]
+        hp: u8,
+    }
+    fn full() -> u8 {
+        100
+    }
+    #[derive(Serialize)]
+    struct Older {
+        big: (u128, i128),
+    }
+    fn field<T>() -> PlayerField<T> {
+        PlayerField::new("value", Audience::Everybody)
+    }
+
+    let mut game = seated("ada", defaults);
+    let big = (u128::MAX, i128::MIN);
+    game.set("ada", field::<Older>(), Older { big }).unwrap();
+    assert_eq!(
+        record(&game, "ada").get(field()),
+        Ok(Some(Outer {
+            hp: 0,
+            big,
+            inner: Inner { hp: 100 }
+        }))
+    );
+    game.set("ada", field::<[u8; 3]>(), [1, 2, 3]).unwrap();
+    assert!(record(&game, "ada").get(field::<[u8; 2]>()).is_err());
+}
+
+#[test]
+fn declaring_a_field_hides_the_entries_that_it_has_and_those_to_come() {
+    let hide = |settings: &mut Settings| {
+        settings.fields.insert(
+            "role".into(),
+            FieldSettings {
+                audience: Audience::Owner,
+                within_ms: 0,
+            },
+        );
+    };
+    let mut game = seated("ada", defaults);
+    game.set_meta("ada", "role", "spy").unwrap();
+    let restored = Authority::restore(settings(hide), &game.save()).unwrap();
+    game.configure(hide).unwrap();
+    assert_eq!(
+        [&game, &restored].map(|game| audience(game, "ada", "role")),
+        [Audience::Owner; 2]
+    );
+
+    game.declare(PLAN).unwrap();
+    game.set_side_meta("blue", "plan", "rush").unwrap();
+    assert_eq!(
+        game.roster().side_meta("blue").unwrap().audience("plan"),
+        Some(Audience::Side)
+    );
 }

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use muster_shared::{
-    Audience, Label, MatchField, PlayerField, Refusal, SideField, Slot, TypedField, Value,
+    Audience, Label, MatchField, PlayerField, Refusal, Scope, SideField, Slot, TypedField, Value,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -147,14 +147,15 @@ impl Authority {
             .decide(|state, settings| metadata::write(state, settings, owner, write))
     }
 
-    fn declare<T>(&mut self, field: PlayerField<T>) -> Result<(), Refusal> {
+    /// Makes a typed field known before its first write, so that a write by its name is as private.
+    pub fn declare<S: Scope, T>(&mut self, field: TypedField<S, T>) -> Result<(), Refusal> {
         let name = Label::new(field.name())?;
         let declaration = Declaration {
             audience: field.audience(),
             within_ms: field.delay_ms(),
         };
         self.engine
-            .decide(|state, _| metadata::declare(state, Namespace::Player, &name, declaration))
+            .decide(|state, _| metadata::declare(state, Namespace::of(S::SLOT), &name, declaration))
     }
 }
 

@@ -123,6 +123,37 @@ pub fn declared_in(settings: &Settings) -> Vec<Step> {
     steps
 }
 
+/// Hides the entries of each name that the settings make more private than it has `known` to be.
+pub fn narrow_to_settings(
+    state: &State,
+    settings: &Settings,
+    known: impl Fn(&str) -> Audience,
+) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (name, field) in &settings.fields {
+        if !field.audience.is_narrower_than(known(name)) {
+            continue;
+        }
+        for (slot, record) in state.roster().slots() {
+            if let Some((name, entry)) = record.meta.entry(name)
+                && field.audience.is_narrower_than(entry.audience)
+            {
+                steps.push(Step::Edit(
+                    slot,
+                    Edit::Meta(
+                        name.clone(),
+                        Some(Entry {
+                            audience: field.audience,
+                            ..entry.clone()
+                        }),
+                    ),
+                ));
+            }
+        }
+    }
+    steps
+}
+
 /// Whether the match can remember every name that these settings declare.
 pub fn has_room_for(state: &State, settings: &Settings) -> bool {
     let declarations = state.declarations();

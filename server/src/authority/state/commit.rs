@@ -22,6 +22,7 @@ impl State {
         Progress {
             revision: self.revision,
             asks: self.asks.asked_so_far(),
+            joins: self.joins_so_far,
         }
     }
 
@@ -57,6 +58,7 @@ impl State {
             Step::TakeOver(after) => {
                 self.revision = self.revision.max(after.revision) + 1;
                 self.asks.skip_ids(after.asks);
+                self.joins_so_far += after.joins;
             }
             Step::Announce(event) => self.outbox.push_event(*event),
             Step::SetLocal(key) => self.roster.set_local(Some(key)),

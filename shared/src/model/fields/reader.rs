@@ -14,6 +14,8 @@ pub(super) enum Node<'a> {
     Null,
     Bool(bool),
     Int(i128),
+    /// Too large for [`Self::Int`].
+    Huge(u128),
     Float(f64),
     Text(&'a str),
     Bytes(&'a [u8]),
@@ -33,8 +35,22 @@ impl<'a> Node<'a> {
             Cbor::Bytes(bytes) => Self::Bytes(bytes),
             Cbor::Array(items) => Self::List(items),
             Cbor::Map(members) => Self::Map(members),
-            Cbor::Tag(_, value) => Self::of(value),
+            Cbor::Tag(tag, value) => {
+                Self::big_integer(*tag, value).unwrap_or_else(|| Self::of(value))
+            }
             _ => Self::Null,
+        }
+    }
+
+    fn big_integer(tag: u64, value: &Cbor) -> Option<Self> {
+        let bytes = value.as_bytes().filter(|bytes| bytes.len() <= 16)?;
+        let number = bytes
+            .iter()
+            .fold(0, |number, byte| number << 8 | u128::from(*byte));
+        match tag {
+            2 => Some(i128::try_from(number).map_or(Self::Huge(number), Self::Int)),
+            3 => Some(Self::Int(!i128::try_from(number).ok()?)),
+            _ => None,
         }
     }
 }
@@ -48,16 +64,25 @@ pub(super) fn read<T: DeserializeOwned>(node: Node) -> Result<T, String> {
             node,
             made_up: &made_up,
         }) {
-            Err(ReadError::Missing(member)) if !made_up.contains(&member) => made_up.push(member),
+            Err(ReadError::MissingIn(member)) if !made_up.contains(&member) => made_up.push(member),
             outcome => return outcome.map_err(|error| error.to_string()),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Member {
+    /// The struct's name.
+    of: &'static str,
+    name: &'static str,
 }
 
 #[derive(Debug, Error)]
 enum ReadError {
     #[error("it lacks the member `{0}`")]
     Missing(&'static str),
+    #[error("a `{}` lacks the member `{}`", .0.of, .0.name)]
+    MissingIn(Member),
     #[error("{0}")]
     Other(String),
 }
@@ -75,7 +100,7 @@ impl de::Error for ReadError {
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     node: Node<'a>,
-    made_up: &'a [&'static str],
+    made_up: &'a [Member],
 }
 
 impl<'a> Reader<'a> {
@@ -128,6 +153,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
                 visitor.visit_i64(number)
             }
             Node::Int(number) => visitor.visit_i128(number),
+            Node::Huge(number) => visitor.visit_u128(number),
             Node::Float(number) => visitor.visit_f64(number),
             Node::Text(text) => visitor.visit_str(text),
             Node::Bytes(bytes) => visitor.visit_bytes(bytes),
@@ -172,7 +198,8 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.node {
             Node::Bytes(bytes) => {
-                SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor)
+                SeqDeserializer::new(bytes.iter().map(|byte| self.at(Node::Int((*byte).into()))))
+                    .deserialize_any(visitor)
             }
             _ => self.or(Node::List(&[]), visitor),
         }
@@ -218,13 +245,24 @@ impl<'de> Deserializer<'de> for Reader<'_> {
                 "it has no member of a `{name}`"
             )));
         }
-        let missing = self
-            .made_up
-            .iter()
-            .filter(|member| wanted.contains(member) && !has(member));
-        let made_up =
-            missing.map(|member| (self.at(Node::Text(member)), self.at(Node::Missing(member))));
-        MapDeserializer::new(self.members(members).chain(made_up)).deserialize_any(visitor)
+        let missing = self.made_up.iter().filter(|member| {
+            member.of == name && wanted.contains(&member.name) && !has(member.name)
+        });
+        let made_up = missing.map(|member| {
+            (
+                self.at(Node::Text(member.name)),
+                self.at(Node::Missing(member.name)),
+            )
+        });
+        let outcome =
+            MapDeserializer::new(self.members(members).chain(made_up)).deserialize_any(visitor);
+        outcome.map_err(|error| match error {
+            ReadError::Missing(member) => ReadError::MissingIn(Member {
+                of: name,
+                name: member,
+            }),
+            other => other,
+        })
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

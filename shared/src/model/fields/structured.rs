@@ -37,11 +37,8 @@ impl Structured {
     }
 
     pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T, String> {
-        // Straight from the bytes is the quicker, and does unless a member is missing.
-        match self.decode() {
-            Some(value) => Ok(value),
-            None => reader::read(Node::of(&self.decode().ok_or("it is not CBOR")?)),
-        }
+        // Not straight from the bytes: ciborium would take the rest of a longer list for the next members.
+        reader::read(Node::of(&self.decode().ok_or("it is not CBOR")?))
     }
 
     fn decode<T: DeserializeOwned>(&self) -> Option<T> {
@@ -76,7 +73,11 @@ impl Serialize for Plain<'_> {
                     .iter()
                     .map(|(key, value)| (as_text(key), Plain(value))),
             ),
-            Cbor::Tag(_, value) => Plain(value).serialize(serializer),
+            Cbor::Tag(_, value) => match Node::of(self.0) {
+                Node::Int(number) => serializer.collect_str(&number),
+                Node::Huge(number) => serializer.collect_str(&number),
+                _ => Plain(value).serialize(serializer),
+            },
             Cbor::Integer(number) if i128::from(*number) < i64::MIN.into() => {
                 serializer.serialize_str(&as_text(self.0))
             }

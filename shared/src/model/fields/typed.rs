@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 
 use super::{Audience, Meta};
-use crate::{Event, Field, Record, Refusal, Roster};
+use crate::{Event, Field, Record, Refusal, Roster, Slot};
 
 /// A field of each player. Declare it as a constant in a crate that both ends share.
 ///
@@ -38,11 +38,16 @@ pub mod scope {
 
 /// One of the three in [`scope`].
 pub trait Scope {
+    /// The slot of the first record, the first side or the match.
+    const SLOT: Slot;
+
     /// Whether an event says that the field with this name has changed.
     fn is_changed_by(event: &Event, name: &str) -> bool;
 }
 
 impl Scope for scope::Player {
+    const SLOT: Slot = Slot(0);
+
     fn is_changed_by(event: &Event, name: &str) -> bool {
         let Event::Changed { fields, .. } = event else {
             return false;
@@ -54,12 +59,16 @@ impl Scope for scope::Player {
 }
 
 impl Scope for scope::Side {
+    const SLOT: Slot = Slot::of_side(0);
+
     fn is_changed_by(event: &Event, name: &str) -> bool {
         matches!(event, Event::SideChanged { fields, .. } if fields.iter().any(|changed| changed == name))
     }
 }
 
 impl Scope for scope::Match {
+    const SLOT: Slot = Slot::MATCH;
+
     fn is_changed_by(event: &Event, name: &str) -> bool {
         matches!(event, Event::MatchChanged { fields } if fields.iter().any(|changed| changed == name))
     }
