@@ -10,7 +10,8 @@ pub(in crate::authority) type RequestGate =
 
 impl Authority {
     /// Takes a request as if that player had sent it. For one of the game's own this gives the id of
-    /// the [`Event::Asked`], whose answer comes later as an [`Event::Answered`].
+    /// the [`Event::Asked`](crate::Event::Asked), whose answer comes later as an
+    /// [`Event::Answered`](crate::Event::Answered).
     pub fn request(&mut self, key: &str, request: Request) -> Result<Option<RequestId>, Refusal> {
         let slot = self.state().find_connected(key)?;
         self.check_request(key, &request)?;
