@@ -4,7 +4,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::RunSystemOnce;
 use bevy_muster::muster_client::State;
-use bevy_muster::muster_server::{Authority, RenetHost};
+use bevy_muster::muster_server::{Authority, Event, RenetHost};
 use bevy_muster::{CurrentRoster, MusterClient, MusterServer, Player};
 use bevy_renet::{RenetClient, RenetServer};
 
@@ -50,7 +50,12 @@ fn a_restored_match_can_follow_a_menu() {
         channels().1,
     )));
     app.update();
-    assert_eq!((records(&mut app), app.roster_events()), (2, vec![]));
+    let events = app.roster_events();
+    assert_eq!(records(&mut app), 2);
+    assert!(matches!(
+        events[..],
+        [Event::Restored { .. }, Event::Restored { .. }]
+    ));
     assert_eq!(app.keys::<Player>(), ["ada", "bob"]);
 }
 
