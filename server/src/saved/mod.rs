@@ -41,26 +41,29 @@ impl From<Malformed> for RestoreError {
 struct Body<'a> {
     #[serde(with = "serde_bytes")]
     roster: &'a [u8],
-    departed: Vec<SavedDeparture>,
+    #[serde(borrow)]
+    departed: Vec<SavedDeparture<'a>>,
     rest: BesideRoster<'a>,
     #[serde(borrow, with = "serde_bytes")]
     host_part: Cow<'a, [u8]>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedDeparture {
+struct SavedDeparture<'a> {
     #[serde(with = "serde_bytes")]
-    row: Vec<u8>,
+    row: &'a [u8],
     reason: Removal,
     tick: Tick,
     last_side: Option<TeamId>,
     cooldown_from: Option<Tick>,
 }
 
-impl SavedDeparture {
-    fn of(departed: &Departed) -> Self {
+impl<'a> SavedDeparture<'a> {
+    fn of(departed: &'a Departed) -> Self {
         Self {
-            row: wire::encode_row_with(&departed.record, |_| true),
+            row: departed
+                .saved_row
+                .get_or_init(|| wire::encode_row_with(&departed.record, |_| true)),
             reason: departed.reason,
             tick: departed.tick,
             last_side: departed.last_side.clone(),
@@ -70,7 +73,8 @@ impl SavedDeparture {
 
     fn read(self) -> Result<Departed, Malformed> {
         Ok(Departed {
-            record: wire::decode_row(&self.row)?,
+            record: wire::decode_row(self.row)?,
+            saved_row: Default::default(),
             reason: self.reason,
             tick: self.tick,
             last_side: self.last_side,

@@ -287,6 +287,7 @@ impl State {
             tick: self.tick,
             last_side: seat.last_side.clone(),
             cooldown_from: seat.cooldown_from,
+            saved_row: Default::default(),
         });
 
         let record = self.record(slot);

@@ -1,11 +1,12 @@
 //! Those who have left this match.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use muster_shared::{HashMap, Key, Record, Removal, TeamId, Tick, limits};
 
 /// Somebody whose record has gone.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Departed {
     /// Their last record, with every private field.
@@ -16,6 +17,14 @@ pub struct Departed {
     pub tick: Tick,
     pub(crate) last_side: Option<TeamId>,
     pub(crate) cooldown_from: Option<Tick>,
+    /// Lets whoever saves the match encode a record only once.
+    pub(crate) saved_row: OnceLock<Vec<u8>>,
+}
+
+impl PartialEq for Departed {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.record, self.reason, self.tick) == (&other.record, other.reason, other.tick)
+    }
 }
 
 /// Each key's last departure.
