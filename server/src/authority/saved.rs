@@ -148,7 +148,8 @@ impl Authority {
         let were_alive: Vec<(Key, bool)> = saved
             .roster
             .iter()
-            .map(|record| (record.key.clone(), record.alive))
+            .zip(&saved.rest.seats)
+            .map(|(record, seat)| (record.key.clone(), record.alive || seat.dropped_alive))
             .collect();
         authority
             .engine

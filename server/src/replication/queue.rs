@@ -56,7 +56,8 @@ impl Replicator {
         };
         if let Some(twin) = twin {
             let replaced = waiting[twin];
-            waiting.insert(twin.min(place), peer);
+            let is_same_class = self.sessions[&replaced].join.priority == join.priority;
+            waiting.insert(if is_same_class { twin } else { place }, peer);
             self.dismiss(replaced, Refusal::Replaced);
         } else if waiting.len() < self.authority.settings().roster.queue as usize {
             waiting.insert(place, peer);

@@ -114,6 +114,8 @@ impl Replicator {
         if session.is_swamped() {
             return Err(FLOOD.into());
         }
+        // Or a spectator could take a seat that has just come free.
+        self.serve_queue();
         match self.decide_request(peer, request) {
             Ok(Some(asked)) => {
                 self.askers.insert(asked, Asker { peer, id });

@@ -62,9 +62,9 @@ pub const SPENT_TICKETS: usize = 65_536;
 /// Clients that wait for a seat.
 pub const QUEUE: usize = 1024;
 /// Leavers who are remembered. Past this, or past [`DEPARTED_BYTES`], the earliest is forgotten.
-pub const DEPARTED: usize = 4096;
+pub const DEPARTED: usize = 1024;
 /// Bytes in the leavers' records.
-pub const DEPARTED_BYTES: usize = 4 * 1024 * 1024;
+pub const DEPARTED_BYTES: usize = 1024 * 1024;
 /// Banned keys.
 pub const BANS: usize = 65_536;
 /// Events that wait to be polled, a game's request or a removed record's metadata counting once more

@@ -160,7 +160,7 @@ pub enum Refusal {
     #[error("The server chooses the sides.")]
     ChoiceOff,
     /// Sides are locked, or the player has just watched this round.
-    #[error("You cannot change sides during this round, or so soon after watching it.")]
+    #[error("You cannot change sides in this round, or until a while after you stop watching it.")]
     RoundLive,
     /// The living may not switch.
     #[error("You cannot switch sides while you are alive.")]

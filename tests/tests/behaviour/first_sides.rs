@@ -178,3 +178,20 @@ fn a_scramble_can_even_a_skill_field() {
     game.scramble();
     assert!(game.roster().same_team("a", "d") && game.roster().same_team("b", "c"));
 }
+
+#[test]
+fn bots_do_not_split_a_party() {
+    for bots in 0..=10 {
+        let mut game = authority(|settings| settings.roster.max_players = 10);
+        for bot in 0..bots {
+            game.join(Join::new(bot.to_string()).bot()).unwrap();
+        }
+        for key in ["a", "b", "c"] {
+            game.join(Join::new(key).party("trio")).unwrap();
+        }
+        assert!(
+            game.roster().same_team("a", "b") && game.roster().same_team("a", "c"),
+            "{bots}"
+        );
+    }
+}

@@ -160,6 +160,16 @@ fn place(
                 displaces_bot: true,
             };
         }
+        let mates = who.party.and_then(|party| state.index().parties.get(party));
+        if side
+            .zip(mates)
+            .is_some_and(|(side, mates)| mates.contains_key(&side))
+        {
+            return Placement {
+                side,
+                displaces_bot: false,
+            };
+        }
     }
     Placement {
         side: assignment::first_side(state, settings, who, &sides),

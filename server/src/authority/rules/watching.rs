@@ -1,6 +1,6 @@
 //! Who may watch whom.
 
-use muster_shared::{Round, Slot, WatchRefusal};
+use muster_shared::{Role, Round, Slot, WatchRefusal};
 
 use super::State;
 use crate::{ForceCamera, Settings};
@@ -23,6 +23,7 @@ pub fn viewer(state: &State, slot: Slot) -> Result<Viewer, WatchRefusal> {
     match state.position_of(&record.team) {
         Some(side) if !record.is_player() => Ok(Viewer::Coach(side)),
         Some(side) => Ok(Viewer::Dead(side)),
+        None if record.role == Role::Coach => Err(WatchRefusal::NotAViewer),
         None if record.team.is_spectator() => Ok(Viewer::Spectator),
         None => Err(WatchRefusal::NotAViewer),
     }

@@ -1,7 +1,9 @@
 //! The `reserve` and `side` commands.
 
+use std::time::Duration;
+
 use clap::{ArgAction, Args};
-use muster_console::{self as console, Failure, Reply};
+use muster_console::{Failure, Reply};
 use muster_server::Authority;
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
@@ -23,7 +25,7 @@ pub struct Reserve {
 
 impl Reserve {
     pub fn run(self, game: &mut Authority) -> Reply {
-        let time = console::seconds(self.seconds)?;
+        let time = Duration::try_from_secs_f64(self.seconds).map_err(Failure::bad_command)?;
         let is_group = self.keys.is_some() || self.party.is_some() || self.team.is_some();
         let keys = match (self.key, self.keys) {
             (Some(key), None) => vec![key],
