@@ -118,9 +118,14 @@ impl Simulation {
         for (key, client) in self.running() {
             let state = self.game[client].mirror().state();
             let host = self.game.running_host().unwrap().authority();
-            let people = host.roster().iter().filter(|record| !record.bot).count();
+            // A bot whose seat is held does not yield.
+            let staying = host
+                .roster()
+                .iter()
+                .filter(|record| !record.bot || !record.is_connected())
+                .count();
             let must_wait = matches!(state, State::Queued { .. })
-                && people as u32 >= host.settings().roster.max_players;
+                && staying as u32 >= host.settings().roster.max_players;
             assert!(
                 matches!(state, State::Closed(_)) || must_wait || self.game.is_current(client),
                 "{key} ends {state:?}"
