@@ -24,11 +24,10 @@ impl Queue {
     }
 
     pub fn remove(&mut self, peer: PeerId) {
-        self.has_moved |= self
-            .waiting
-            .extract_if(.., |waiting| *waiting == peer)
-            .count()
-            > 0;
+        if let Some(place) = self.waiting.iter().position(|waiting| *waiting == peer) {
+            self.waiting.remove(place);
+            self.has_moved = true;
+        }
         self.seated.retain(|seated| *seated != peer);
     }
 }

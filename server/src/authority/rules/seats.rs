@@ -28,10 +28,12 @@ pub fn join(state: &State, settings: &Settings, join: &Join) -> Result<Seating, 
     let record = state.record(slot);
     // A seat that was made without a connection waits for one.
     let awaits_connection = record.peer.is_none() && join.peer.is_some() && !record.bot;
-    let steps = match record.is_connected() {
-        true if awaits_connection => Vec::new(),
-        true => return Err(Refusal::AlreadyJoined),
-        false => find_room_again(state, settings, slot)?,
+    let steps = if !record.is_connected() {
+        find_room_again(state, settings, slot)?
+    } else if awaits_connection {
+        Vec::new()
+    } else {
+        return Err(Refusal::AlreadyJoined);
     };
     Ok(take_again(state, settings, slot, join, ids, steps))
 }
@@ -108,7 +110,10 @@ fn find_room_again(state: &State, settings: &Settings, slot: Slot) -> Result<Vec
     let mut steps = admission::reseat(state, settings, slot, only_watches, side)?;
 
     let mut sides = counts::of_sides(state, settings);
-    let has_yielded = matches!(steps.first(), Some(Step::Unseat { slot, .. }) if state.record(*slot).team == record.team);
+    let has_yielded = match steps.first() {
+        Some(Step::Unseat { slot: bot, .. }) => state.record(*bot).team == record.team,
+        _ => false,
+    };
     if let Some(side) = side
         && !has_yielded
     {
