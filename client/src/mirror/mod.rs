@@ -135,7 +135,7 @@ impl Mirror {
 
     /// Asks the server for something. Exactly one [`Event::Answered`] follows, by when the roster shows
     /// the effect; if the connection goes first, it carries why. A request made before the mirror is
-    /// first whole waits for that.
+    /// first whole waits for that, except that a [`Request::Leave`] ends a wait in the queue.
     pub fn request(&mut self, request: Request) -> Result<RequestId, Refusal> {
         match &self.state {
             State::Reconnecting if !self.is_server_silent => return Err(Refusal::Disconnected),
@@ -183,6 +183,13 @@ impl Mirror {
         self.is_synced() || self.is_server_silent
     }
 
+    fn has_sent_requests(&self) -> bool {
+        self.open_requests
+            .range(..RequestId(self.sent_requests))
+            .next()
+            .is_some()
+    }
+
     pub(crate) fn is_leaving(&self) -> bool {
         self.open_requests
             .values()
@@ -190,11 +197,23 @@ impl Mirror {
     }
 
     pub(crate) fn next_unsent(&mut self, may_leave: bool) -> Option<(RequestId, &Request)> {
+        let leaves_queue = matches!(self.state, State::Queued { .. }) && self.is_leaving();
+        // Those before it waited for a seat.
+        while leaves_queue
+            && let Some((&id, request)) = self.open_requests.first_key_value()
+            && *request != Request::Leave
+        {
+            self.note_answer(id, Some(Refusal::Left));
+        }
         let (&id, request) = self
             .open_requests
             .range(RequestId(self.sent_requests)..)
             .next()?;
-        if !self.has_connection() || (*request == Request::Leave && !may_leave) {
+        let may_send = match request {
+            Request::Leave => may_leave && (self.has_connection() || leaves_queue),
+            _ => self.has_connection(),
+        };
+        if !may_send {
             return None;
         }
         self.sent_requests = id.0 + 1;
@@ -244,7 +263,7 @@ impl Mirror {
 
     /// The connection is lost, and another may follow.
     pub(crate) fn lose(&mut self, reason: Refusal) {
-        if self.has_connection() {
+        if self.has_connection() || self.has_sent_requests() {
             self.fail_requests(&reason);
         }
         self.is_server_silent = false;

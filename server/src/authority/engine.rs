@@ -117,7 +117,7 @@ impl Engine {
         }
     }
 
-    fn place_waiting(&mut self) -> Option<Step> {
+    fn place_waiting(&mut self) -> Option<Vec<Step>> {
         if self.openings_seen == self.state.openings() {
             return None;
         }
@@ -134,11 +134,15 @@ impl Engine {
                     .commit(cameras::review(&self.state, &self.settings, viewer));
             }
             let next = admission::fill_spectator_seat(&self.state, &self.settings)
-                .or_else(|| time::end_overdue(&self.state))
-                .or_else(|| self.place_waiting());
-            match next {
-                Some(step) => self.state.commit(step),
-                None => return,
+                .or_else(|| time::end_overdue(&self.state));
+            if let Some(step) = next {
+                self.state.commit(step);
+            } else if let Some(steps) = self.place_waiting() {
+                for step in steps {
+                    self.state.commit(step);
+                }
+            } else {
+                return;
             }
         }
     }

@@ -76,6 +76,8 @@ pub(super) enum Step {
         side: TeamId,
         reason: TeamReason,
     },
+    /// A player is owed a side, and gets the first that takes them.
+    WaitForSide(Slot),
     /// The side that a player would go back to becomes another.
     SetLastSide(Slot, TeamId),
     /// The sides that leavers would go back to change places.

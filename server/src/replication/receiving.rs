@@ -109,7 +109,7 @@ impl Replicator {
     fn take_request(&mut self, peer: PeerId, id: RequestId, request: &[u8]) -> Result<(), Refusal> {
         let session = &self.sessions[&peer];
         if session.welcomed_slot().is_none() {
-            return Err(OUT_OF_TURN.into());
+            return self.leave_unwelcomed(peer, request);
         }
         if session.is_swamped() {
             return Err(FLOOD.into());
@@ -122,6 +122,23 @@ impl Replicator {
             }
             decided => self.sessions[&peer].answer(id, decided.err()),
         }
+        Ok(())
+    }
+
+    /// Somebody in the queue may give up. Their turn may have come since they did.
+    fn leave_unwelcomed(&mut self, peer: PeerId, request: &[u8]) -> Result<(), Refusal> {
+        let is_waiting = matches!(
+            self.sessions[&peer].stage,
+            Stage::Queued { .. } | Stage::Seated { .. }
+        );
+        if !is_waiting || wire::decode(request) != Ok(Request::Leave) {
+            return Err(OUT_OF_TURN.into());
+        }
+        if let Some(record) = self.authority.roster().by_peer(peer) {
+            self.authority
+                .request(&record.key.clone(), Request::Leave)?;
+        }
+        self.dismiss(peer, Refusal::Left);
         Ok(())
     }
 

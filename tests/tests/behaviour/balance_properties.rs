@@ -219,6 +219,7 @@ fn no_route_takes_the_count_past_the_seats_or_a_side_past_its_capacity() {
         seats.priority_seats = rng.random_range(0..3);
         seats.held_seats_count = rng.random();
         let seats = seats.clone();
+        let is_uncapped = settings.teams[0].capacity.is_none();
         let mut game = Authority::new(settings).unwrap();
         for step in 0..300 {
             match rng.random_range(0..20) {
@@ -229,13 +230,19 @@ fn no_route_takes_the_count_past_the_seats_or_a_side_past_its_capacity() {
                 2 => game.advance(Tick(step)),
                 3 => drop(game.rebalance()),
                 4 => drop(game.scramble()),
+                5 => drop(
+                    game.join(Join::new(rng.random_range(0..20).to_string()).team("spectator")),
+                ),
+                6 if is_uncapped => {
+                    drop(game.force_team(&rng.random_range(0..20).to_string(), "0"))
+                }
                 _ => act(&mut game, rng),
             }
             let roster = game.roster();
             let counted = || {
-                roster
-                    .iter()
-                    .filter(|record| record.is_connected() || seats.held_seats_count)
+                roster.iter().filter(|record| {
+                    record.is_connected() || record.stand_in || seats.held_seats_count
+                })
             };
             let playing =
                 || counted().filter(|record| record.is_player() && record.team.is_playing());
@@ -263,6 +270,9 @@ fn no_route_takes_the_count_past_the_seats_or_a_side_past_its_capacity() {
 fn a_party_that_fits_the_side_of_its_first_member_is_whole() {
     for_each_seed(300, |rng| {
         let mut game = Authority::new(random_settings(rng)).unwrap();
+        for bot in 0..rng.random_range(0..12) {
+            game.join(Join::new(format!("bot-{bot}")).bot()).unwrap();
+        }
         for party in (0..6).map(|party: u32| party.to_string()) {
             let size = rng.random_range(1..=5);
             let keys: Vec<String> = (0..size).map(|mate| format!("{party}.{mate}")).collect();

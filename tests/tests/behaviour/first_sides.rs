@@ -183,9 +183,7 @@ fn a_scramble_can_even_a_skill_field() {
 fn bots_do_not_split_a_party() {
     for bots in 0..=10 {
         let mut game = authority(|settings| settings.roster.max_players = 10);
-        for bot in 0..bots {
-            game.join(Join::new(bot.to_string()).bot()).unwrap();
-        }
+        fill_with_bots(&mut game, bots);
         for key in ["a", "b", "c"] {
             game.join(Join::new(key).party("trio")).unwrap();
         }
@@ -194,4 +192,104 @@ fn bots_do_not_split_a_party() {
             "{bots}"
         );
     }
+}
+
+fn fill_with_bots(game: &mut Authority, bots: u32) {
+    for bot in 0..bots {
+        game.join(Join::new(format!("bot-{bot}")).bot()).unwrap();
+    }
+}
+
+#[test]
+fn a_bot_makes_room_for_a_spectator_who_wants_to_play() {
+    for max_players in [2, 8] {
+        let mut game = authority(|settings| {
+            capped(1)(settings);
+            settings.roster.max_players = max_players;
+            settings.roster.spectator_seats = 1;
+        });
+        fill_with_bots(&mut game, 2);
+        game.join(Join::new("fan").team("spectator")).unwrap();
+        game.leave_spectators("fan").unwrap();
+        assert_eq!(keys(game.roster()), ["bot-1", "fan"]);
+        assert_eq!(members(&game, "blue"), ["fan"]);
+    }
+}
+
+#[test]
+fn a_bot_makes_room_for_somebody_who_waits_for_a_side() {
+    let mut game = authority(|settings| {
+        capped(1)(settings);
+        settings.roster.bots_yield = false;
+    });
+    fill_with_bots(&mut game, 2);
+    game.join("ada").unwrap();
+    assert_eq!(members(&game, "unassigned"), ["ada"]);
+    game.configure(|settings| settings.roster.bots_yield = true)
+        .unwrap();
+    assert_eq!(members(&game, "blue"), ["ada"]);
+}
+
+#[test]
+fn a_player_whose_side_filled_while_they_were_away_is_first_in_line_for_one() {
+    let mut game = seated("ada bob", |settings| {
+        capped(1)(settings);
+        settings.roster.held_seats_count = false;
+    });
+    game.note_disconnected("ada").unwrap();
+    for key in ["substitute", "late", "ada"] {
+        game.join(key).unwrap();
+    }
+    game.remove("substitute").unwrap();
+    assert_eq!(members(&game, "blue"), ["ada"]);
+}
+
+#[test]
+fn forcing_a_side_needs_a_players_seat() {
+    let mut game = seated("ada", |settings| {
+        settings.roster.max_players = 2;
+        settings.roster.spectator_seats = 2;
+    });
+    for key in ["bob", "cy"] {
+        game.join(Join::new(key).team("spectator").party("duo"))
+            .unwrap();
+    }
+    assert_eq!(
+        game.force_party("duo", "red"),
+        Err(Refusal::Full { seats: 2 })
+    );
+    assert_eq!(game.force_team("bob", "red"), Ok(()));
+    assert_eq!(
+        game.force_team("cy", "red"),
+        Err(Refusal::Full { seats: 2 })
+    );
+}
+
+#[test]
+fn a_mate_without_a_reservation_follows_a_party_that_has_one() {
+    let mut game = authority(defaults);
+    let side = game
+        .reserve_group(&["a", "b"], Some("trio"), None, seconds(9))
+        .unwrap();
+    game.join(Join::new("c").party("trio")).unwrap();
+    assert_eq!(record(&game, "c").team, side);
+}
+
+#[test]
+fn a_group_keeps_to_a_sides_share_unless_it_names_the_side() {
+    let mut game = seated("a:blue b:blue c:red d:red", |settings| {
+        settings.roster.max_players = 8
+    });
+    let group = ["x", "y", "z"];
+    assert_eq!(
+        game.reserve_group(&group, None, None, seconds(9)),
+        Err(Refusal::TeamFull {
+            team: team("blue"),
+            capacity: 4
+        })
+    );
+    assert_eq!(
+        game.reserve_group(&group, None, Some("red"), seconds(9)),
+        Ok(team("red"))
+    );
 }

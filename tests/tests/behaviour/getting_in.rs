@@ -1,7 +1,7 @@
 //! The lock, priority, the queue and bans that end.
 
 use muster_client::State;
-use muster_server::{Refusal, Tick};
+use muster_server::{Refusal, Request, Tick};
 use muster_tests::{ClientId, Faults};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -142,4 +142,45 @@ fn nobody_in_the_queue_is_overtaken_except_by_priority() {
             }
         }
     }
+}
+
+#[test]
+fn leaving_ends_a_wait() {
+    let mut game = harness(one_seat(2));
+    game.join("ada");
+    let [bob, cy] = ["bob", "cy"].map(|key| queue_up(&mut game, key));
+    game[bob].mirror_mut().request(Request::Spectate).unwrap();
+    assert_eq!(game.request(bob, Request::Leave), Ok(()));
+    assert_eq!(game.closed(bob), Refusal::Left);
+    game.run_until(|game| position(game, cy) == Some(1));
+}
+
+#[test]
+fn a_spectator_cannot_take_the_seat_that_the_queue_waits_for() {
+    let mut game = harness(|settings| {
+        one_seat(1)(settings);
+        settings.roster.spectator_seats = 1;
+    });
+    let ada = game.join("ada");
+    let fan = game.join(Join::new("fan").team("spectator"));
+    let bob = queue_up(&mut game, "bob");
+    game[ada].mirror_mut().request(Request::Leave).unwrap();
+    assert_eq!(
+        game.request(fan, Request::Play),
+        Err(Refusal::Full { seats: 1 })
+    );
+    assert_eq!(game.outcome(bob), Ok(()));
+}
+
+#[test]
+fn a_second_connection_without_priority_goes_to_the_back() {
+    let mut game = harness(one_seat(4));
+    game.join("ada");
+    let [_, cy] = ["bob", "cy"].map(|key| queue_up(&mut game, Join::new(key).priority()));
+    let bob = queue_up(&mut game, "bob");
+    game.run_for(seconds(1));
+    assert_eq!(
+        [cy, bob].map(|client| position(&game, client)),
+        [Some(1), Some(2)]
+    );
 }

@@ -172,3 +172,15 @@ fn names_follow_uts_39() {
     );
     assert!(shown("\u{391}D\u{39c}\u{399}\u{39d}").ends_with(" (2)"));
 }
+
+#[test]
+fn leaving_alive_costs_a_cooldown_as_dropping_does() {
+    let mut game = seated("ada:blue", defaults);
+    game.set_alive("ada", true).unwrap();
+    game.request("ada", muster_server::Request::Leave).unwrap();
+    game.join("ada").unwrap();
+    assert_eq!(
+        game.request_switch("ada", "red"),
+        Err(Refusal::Cooldown { seconds_left: 30 })
+    );
+}

@@ -99,3 +99,28 @@ fn the_request_gate_refuses_built_in_requests_with_the_games_sentence() {
     );
     assert_eq!(game.authority().join_spectators("ada"), Ok(()));
 }
+
+#[test]
+fn a_coach_is_nobodys_enemy_and_has_no_camera_when_benched() {
+    let mut game = seated("ada:blue enemy:red", defaults);
+    game.join(Join::new("coach").role(Role::Coach).team("blue"))
+        .unwrap();
+    game.set_alive("enemy", true).unwrap();
+    assert!(game.roster().same_team("coach", "ada"));
+    assert!(!game.roster().are_enemies("coach", "enemy"));
+    assert_eq!(game.roster().team_index("coach"), 0);
+
+    game.join_spectators("coach").unwrap();
+    assert_eq!(
+        game.may_watch("coach", "enemy"),
+        Err(WatchRefusal::NotAViewer)
+    );
+}
+
+#[test]
+fn an_observers_ticket_does_not_take_a_players_seat() {
+    let mut game = match_of_two();
+    let observer = game.connect(Join::new("enemy").role(Role::Observer));
+    assert_eq!(game.closed(observer).code(), "invalid");
+    assert_eq!(game.roster().get("enemy").unwrap().peer, None);
+}

@@ -81,3 +81,38 @@ fn a_ticket_takes_a_seat_that_was_made_for_it_but_no_bots_and_not_the_hosts_own(
     game.settle();
     assert_eq!(record(game.authority(), "ada").name, "Ada");
 }
+
+#[test]
+fn a_stand_in_counts_where_a_held_seat_does_not() {
+    let mut game = seated("ada bob", |settings| {
+        settings.roster.max_players = 2;
+        settings.roster.held_seats_count = false;
+    });
+    let full = Err(Refusal::Full { seats: 2 });
+    game.note_disconnected("ada").unwrap();
+    game.stand_in("ada").unwrap();
+    assert_eq!(game.join("substitute"), full);
+    assert_eq!(game.join("ada"), Ok(()));
+
+    game.note_disconnected("ada").unwrap();
+    game.join("substitute").unwrap();
+    assert_eq!(game.stand_in("ada"), full);
+}
+
+#[test]
+fn a_life_outlasts_two_restarts() {
+    let mut game = seated("ada", defaults);
+    game.set_alive("ada", true).unwrap();
+    for _ in 0..2 {
+        game = Authority::restore(settings(defaults), &game.save()).unwrap();
+        assert_eq!(
+            drain(&mut game),
+            [Event::Restored {
+                key: key("ada"),
+                was_alive: true
+            }]
+        );
+    }
+    game.stand_in("ada").unwrap();
+    assert!(record(&game, "ada").alive);
+}

@@ -154,6 +154,11 @@ impl Simulation {
         if join.role == Role::Coach {
             join.team = Some(self.teams[0].id.to_string());
         }
+        let may_pass =
+            join.priority || join.role != Role::Player || join.team.as_deref() == Some("spectator");
+        self.players[player]
+            .wait
+            .note_start(self.game.net().now(), may_pass);
         let ticket = self.game.host().ticket(join).unwrap();
         let with_ticket = self.rng.random_bool(0.7);
         let player = &mut self.players[player];
@@ -252,7 +257,13 @@ impl Simulation {
                 Audience::Server,
             ],
         );
-        match rng.random_range(0..200) {
+        let action = rng.random_range(0..200);
+        if matches!(action, 46 | 194)
+            && let Some(player) = self.players.iter_mut().find(|player| player.key == key)
+        {
+            player.wait.note_reservation();
+        }
+        match action {
             0..40 => game.set_alive(&key, rng.random_bool(0.6)),
             40..45 => game.stand_in(&key),
             45 => game.configure_side(&team, |rules| rules.open ^= true),

@@ -3,6 +3,7 @@
 
 mod actions;
 mod oracle;
+mod queue;
 mod replay;
 mod settings;
 
@@ -31,6 +32,7 @@ struct Player {
     key: String,
     client: Option<ClientId>,
     replay: Replay,
+    wait: queue::Wait,
     /// Whether the server has been down since it was last whole, which may outlast its patience.
     is_excused: bool,
     /// Whether something other than silence may have ended its connection since it was last current.
@@ -64,6 +66,7 @@ impl Simulation {
             key: format!("player-{number}"),
             client: None,
             replay: Replay::default(),
+            wait: Default::default(),
             is_excused: false,
             may_drop: true,
             silence: Duration::ZERO,
@@ -225,6 +228,7 @@ fn every_guarantee_holds_under_faults() {
             "failing disk",
             "configure",
             "drop after silence",
+            "turn in the queue",
         ];
         for what in covered {
             assert!(total.contains_key(what), "no {what} occurred");

@@ -120,6 +120,7 @@ impl Simulation {
                     self.check_drop(&key);
                     self.oracle.expiries.insert(key, now + window);
                 }
+                Event::Joined { key, .. } => self.check_turn(&key),
                 Event::Rejoined { key } => {
                     assert!(
                         self.oracle.expiries.remove(&key).is_some(),
@@ -252,6 +253,9 @@ impl Simulation {
         if mirror.is_synced() && has_its_seat && !self.is_stopping {
             player.may_drop = false;
         }
+        player
+            .wait
+            .note_state(self.game.net().now(), mirror.state());
         let resync = player.replay.resync_kind(&events);
         if player.replay.follow(&events, mirror) {
             let (key, tick) = (&player.key, mirror.roster_tick());
@@ -302,7 +306,7 @@ fn check_roster(authority: &Authority) {
     let counted = || {
         roster
             .iter()
-            .filter(|record| record.is_connected() || seats.held_seats_count)
+            .filter(|record| record.is_connected() || record.stand_in || seats.held_seats_count)
     };
     assert!(
         counted().count() as u32

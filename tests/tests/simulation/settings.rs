@@ -38,6 +38,7 @@ pub fn random(rng: &mut Pcg64Mcg) -> Settings {
     };
     settings.net.timeout_sec = pick(rng, &[2.0, 5.0, 10.0]);
     settings.roster.max_players = rng.random_range(3..=12);
+    settings.roster.queue = pick(rng, &[0, 8]);
     settings.roster.spectator_seats = rng.random_range(0..=2);
     settings.roster.reconnect_window_sec = pick(rng, &[0.0, 3.0, 8.0, 20.0, 60.0]);
     settings.roster.held_seats_count = rng.random_bool(0.8);

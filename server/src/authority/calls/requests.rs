@@ -22,7 +22,7 @@ impl Authority {
                     .decide(|state, settings| requests::ask(state, settings, slot, value))?;
                 return Ok(Some(id));
             }
-            Request::Leave => self.engine.commit([seats::leave(slot)]),
+            Request::Leave => self.engine.commit(seats::leave(self.state(), slot)),
             Request::Switch(side) => self.request_switch(key, &side)?,
             Request::Spectate => self.request_switch(key, TeamId::SPECTATOR)?,
             Request::Play => self.leave_spectators(key)?,

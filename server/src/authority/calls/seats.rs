@@ -120,7 +120,8 @@ impl Authority {
     /// Lets the game play a held seat. If it was alive when its owner dropped, it is alive again without
     /// a spawn. The window runs on, and an owner who comes back takes over in place.
     pub fn stand_in(&mut self, key: &str) -> Result<(), Refusal> {
-        self.engine.decide(|state, _| seats::stand_in(state, key))
+        self.engine
+            .decide(|state, settings| seats::stand_in(state, settings, key))
     }
 
     /// The last departure of each key that has left this match, the earliest first. One who has joined

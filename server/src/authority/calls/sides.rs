@@ -60,10 +60,11 @@ impl Authority {
         outcome
     }
 
-    /// Puts a player on a side, whatever the policy and the side's capacity say.
+    /// Puts a player on a side, whatever the policy and the side's capacity say. Somebody in one of
+    /// the `spectator_seats` is refused with [`Refusal::Full`] if no player's seat is free.
     pub fn force_team(&mut self, key: &str, team: &str) -> Result<(), Refusal> {
         self.engine
-            .decide(|state, _| overrides::force_side(state, key, team))
+            .decide(|state, settings| overrides::force_side(state, settings, key, team))
     }
 
     /// Takes a player off their side.
@@ -73,7 +74,7 @@ impl Authority {
 
     /// Puts a whole party on one side as [`Self::force_team`] would, and says how many are in it.
     pub fn force_party(&mut self, party: &str, team: &str) -> Result<usize, Refusal> {
-        let steps = overrides::force_party(self.state(), party, team)?;
+        let steps = overrides::force_party(self.state(), self.settings(), party, team)?;
         let members = steps.len();
         self.engine.commit(steps);
         Ok(members)
@@ -126,8 +127,8 @@ impl Authority {
         self.engine.in_stages(|stages| {
             stages.commit(round::change(stages.state(), round));
             // Before the sides are judged, since a new round ends every lockout.
-            while let Some(step) = assignment::place_waiting(stages.state(), stages.settings()) {
-                stages.commit([step]);
+            while let Some(steps) = assignment::place_waiting(stages.state(), stages.settings()) {
+                stages.commit(steps);
             }
             if round == Round::Over && stages.settings().policy.autobalance {
                 even_sides(stages, &mut self.dice)

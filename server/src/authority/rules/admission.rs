@@ -1,10 +1,8 @@
 //! Who gets a seat, and which kind.
 
-use std::cmp::Reverse;
+use muster_shared::{Refusal, Slot, limits};
 
-use muster_shared::{Refusal, Removal, Slot, limits};
-
-use super::{SeatKind, State, Step};
+use super::{SeatKind, State, Step, counts};
 use crate::{Join, Settings};
 
 /// Who needs a seat.
@@ -38,7 +36,7 @@ fn taken(state: &State, settings: &Settings, kind: SeatKind) -> u32 {
     if settings.roster.held_seats_count {
         seats.connected + seats.held
     } else {
-        seats.connected
+        seats.connected + seats.stand_ins
     }
 }
 
@@ -113,37 +111,12 @@ pub fn check_newcomer(state: &State, settings: &Settings, join: &Join) -> Result
     limits::check("records", state.roster().len() + 1, limits::RECORDS)
 }
 
-/// Removes one bot: from this playing side if it has any, or else from no side or the largest. The
-/// dead go first, and then the newest.
-pub fn yield_bot(state: &State, side: Option<usize>) -> Option<Step> {
-    let roster = state.roster();
-    let bots = roster
-        .slots()
-        .filter(|(slot, record)| state.seat(*slot).can_yield(record));
-    let (slot, _) = bots.min_by_key(|(slot, record)| {
-        let own_side = state.position_of(&record.team);
-        let size = own_side.map_or(usize::MAX, |_| roster.member_count(&record.team));
-        (
-            own_side != side,
-            Reverse(size),
-            record.alive,
-            Reverse(state.seat(*slot).order),
-        )
-    })?;
-    Some(Step::Unseat {
-        slot,
-        reason: Removal::Yielded,
-        farewell: Refusal::Removed,
-    })
-}
-
 /// Moves one spectator out of a player's seat, if an extra one is free.
 pub fn fill_spectator_seat(state: &State, settings: &Settings) -> Option<Step> {
     if !has_spectator_seat_free(state, settings) {
         return None;
     }
-    let is_counted =
-        |slot: &Slot| settings.roster.held_seats_count || state.record(*slot).is_connected();
+    let is_counted = |slot: &Slot| counts::is_counted(settings, state.record(*slot));
     let slot = state
         .index()
         .surplus_spectators
@@ -154,14 +127,13 @@ pub fn fill_spectator_seat(state: &State, settings: &Settings) -> Option<Step> {
 }
 
 /// Finds room for a seat that does not count as it is: one that is held, or a spectator's that is to
-/// play on `side`.
-pub fn reseat(
+/// play.
+pub fn find_seat_again(
     state: &State,
     settings: &Settings,
     slot: Slot,
     only_watches: bool,
-    side: Option<usize>,
-) -> Result<Vec<Step>, Refusal> {
+) -> Result<Vacancy, Refusal> {
     let record = state.record(slot);
     let seeker = Seeker {
         key: &record.key,
@@ -169,13 +141,17 @@ pub fn reseat(
         has_priority: state.seat(slot).saved.has_priority,
         is_bot: record.bot,
     };
-    let vacancy = find_seat(state, settings, seeker)?;
-    let mut steps = Vec::new();
-    if vacancy == Vacancy::OfBot {
-        steps.extend(yield_bot(state, side));
+    find_seat(state, settings, seeker)
+}
+
+/// Whether so many of the ordinary seats are free, with no bot yielding.
+pub fn check_free_seats(state: &State, settings: &Settings, wanted: u32) -> Result<(), Refusal> {
+    let seats = settings.roster.max_players;
+    let reserved = state.reservations().by_key().len() as u32;
+    if wanted > seats.saturating_sub(taken(state, settings, SeatKind::Ordinary) + reserved) {
+        return Err(Refusal::Full { seats });
     }
-    steps.push(Step::SetSeatKind(slot, vacancy.kind()));
-    Ok(steps)
+    Ok(())
 }
 
 #[cfg(test)]

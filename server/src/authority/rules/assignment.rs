@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use muster_shared::balance::{self, Count};
 use muster_shared::{Label, Refusal, Slot, TeamId, TeamReason};
 
+use super::room::Room;
 use super::{State, Step, counts, round};
 use crate::Settings;
 
@@ -75,22 +76,14 @@ pub fn side_of_party(
 /// A tie goes to the side with fewer connected players, and then to the first.
 pub fn least_loaded(state: &State, settings: &Settings, sides: &[Count]) -> Option<usize> {
     let counted_held = |side: usize| {
+        let tally = state.index().sides[side];
         if settings.roster.held_seats_count {
-            state.index().sides[side].held
+            tally.held
         } else {
-            0
+            tally.stand_ins
         }
     };
     balance::all_emptiest(sides).min_by_key(|&side| Reverse(counted_held(side)))
-}
-
-/// Makes the counts those that a person competes with.
-pub fn leave_out_bots(state: &State, settings: &Settings, sides: &mut [Count]) {
-    if settings.roster.bots_yield {
-        for (side, tally) in sides.iter_mut().zip(&state.index().sides) {
-            side.members -= tally.yielding_bots;
-        }
-    }
 }
 
 /// Why a side takes no more.
@@ -108,21 +101,39 @@ pub fn no_room(state: &State, position: usize) -> Refusal {
 }
 
 /// Gives a side to the earliest of those who wait for one and can have one now.
-pub fn place_waiting(state: &State, settings: &Settings) -> Option<Step> {
+pub fn place_waiting(state: &State, settings: &Settings) -> Option<Vec<Step>> {
     let waiting = &state.index().waiting;
     if waiting.is_empty() {
         return None;
     }
     let sides = counts::of_sides(state, settings);
-    balance::emptiest(&sides)?;
+    let for_bots = Room::new(state, settings, sides.clone(), false);
+    let for_people = Room::new(state, settings, sides, true);
+    for_people.least_loaded(state, settings)?;
     waiting.values().find_map(|&slot| {
-        let side = first_side(state, settings, seated(state, slot), &sides)?;
-        Some(Step::Move {
-            slot,
-            side: state.side_at(side),
-            reason: TeamReason::Assigned,
-        })
+        let room = if state.record(slot).bot {
+            &for_bots
+        } else {
+            &for_people
+        };
+        let side = room.first_side(state, settings, seated(state, slot))?;
+        let mut steps = Vec::from_iter(room.yield_bot(state, Some(side)));
+        steps.extend(assign(state, slot, Some(side)));
+        Some(steps)
     })
+}
+
+/// Puts somebody on the side that was found for them. With none, they wait for one.
+pub fn assign(state: &State, slot: Slot, side: Option<usize>) -> Vec<Step> {
+    let to = |side| Step::Move {
+        slot,
+        side,
+        reason: TeamReason::Assigned,
+    };
+    match side {
+        Some(side) => vec![to(state.side_at(side))],
+        None => vec![to(TeamId::unassigned()), Step::WaitForSide(slot)],
+    }
 }
 
 /// Somebody who has a seat, as one who needs a side.

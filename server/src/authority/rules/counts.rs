@@ -12,7 +12,7 @@ pub fn of_sides(state: &State, settings: &Settings) -> Vec<Count> {
     for (count, tally) in counts.iter_mut().zip(&state.index().sides) {
         count.members += tally.expected;
         if !settings.roster.held_seats_count {
-            count.members -= tally.held;
+            count.members -= tally.held - tally.stand_ins;
         }
     }
     counts
@@ -35,9 +35,23 @@ pub fn reserved_side(state: &State, key: &str) -> Option<usize> {
     state.position_of(state.reservations().by_key().get(key)?.side.as_ref()?)
 }
 
+/// Makes the counts those that a person competes with.
+pub fn leave_out_bots(state: &State, settings: &Settings, sides: &mut [Count]) {
+    if settings.roster.bots_yield {
+        for (side, tally) in sides.iter_mut().zip(&state.index().sides) {
+            side.members -= tally.yielding_bots;
+        }
+    }
+}
+
+/// Whether a record takes up room. A stand-in does, since it is in the world.
+pub fn is_counted(settings: &Settings, record: &Record) -> bool {
+    record.is_connected() || record.stand_in || settings.roster.held_seats_count
+}
+
 /// The playing side that a record counts for.
 pub fn side_of(state: &State, settings: &Settings, record: &Record) -> Option<usize> {
-    let counts = record.is_player() && (record.is_connected() || settings.roster.held_seats_count);
+    let counts = record.is_player() && is_counted(settings, record);
     state.position_of(&record.team).filter(|_| counts)
 }
 

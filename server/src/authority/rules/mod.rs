@@ -18,6 +18,7 @@ pub mod report;
 pub mod requests;
 pub mod reservations;
 pub mod restore;
+pub mod room;
 pub mod round;
 pub mod scramble;
 pub mod seats;

@@ -2,8 +2,9 @@
 
 use muster_shared::{Record, Refusal, Role, TeamId, TeamReason};
 
-use super::admission::{self, Seeker, Vacancy};
-use super::assignment::{self, Unplaced};
+use super::admission::{self, Seeker};
+use super::assignment::Unplaced;
+use super::room::Room;
 use super::seats::Seating;
 use super::{Newcomer, State, Step, budget, counts, fields};
 use crate::authority::SavedSeat;
@@ -42,29 +43,26 @@ pub fn seat(
         .or_else(|| reservation?.side.clone());
     let record = new_record(state, settings, join, ids)?;
 
-    let mut steps = Vec::new();
-    let side = if let Some(side) = fixed_side {
-        if vacancy == Vacancy::OfBot {
-            steps.extend(admission::yield_bot(state, None));
-        }
-        side
-    } else {
-        let who = Unplaced {
-            key: &record.key,
-            party: record.party.as_ref(),
-            named_side: seat.wanted_side.as_ref(),
-            last_side: seat.last_side.as_ref(),
-        };
-        let placement = place(state, settings, who, vacancy, join.bot);
-        if placement.displaces_bot {
-            steps.extend(admission::yield_bot(state, placement.side));
-        }
-        seat.is_waiting = placement.side.is_none() && who.is_owed_a_side(settings);
-        placement
-            .side
-            .map_or_else(TeamId::unassigned, |side| state.side_at(side))
+    let sides = counts::without_reserved(state, settings, [record.key.as_str()]);
+    let room = Room::new(state, settings, sides, !join.bot).with(vacancy);
+    let who = Unplaced {
+        key: &record.key,
+        party: record.party.as_ref(),
+        named_side: seat.wanted_side.as_ref(),
+        last_side: seat.last_side.as_ref(),
+    };
+    let (side, counted_side) = match fixed_side {
+        Some(side) => (side, None),
+        None => match room.first_side(state, settings, who) {
+            Some(side) => (state.side_at(side), Some(side)),
+            None => {
+                seat.is_waiting = who.is_owed_a_side(settings);
+                (TeamId::unassigned(), None)
+            }
+        },
     };
 
+    let mut steps = Vec::from_iter(room.yield_bot(state, counted_side));
     let slot = state.free_slot();
     steps.push(Step::Seat(
         slot,
@@ -134,45 +132,4 @@ fn new_record(
     record.joined_tick = state.tick();
     budget::check_weight(state.roster().weight() + record.weight() + Names::SUFFIX_BYTES)?;
     Ok(record)
-}
-
-struct Placement {
-    side: Option<usize>,
-    displaces_bot: bool,
-}
-
-/// A person goes where they would with no bots about, if bots are what keeps them from there.
-fn place(
-    state: &State,
-    settings: &Settings,
-    who: Unplaced,
-    vacancy: Vacancy,
-    is_bot: bool,
-) -> Placement {
-    let sides = counts::without_reserved(state, settings, [who.key]);
-    if !is_bot && state.index().yielding_bots > 0 {
-        let mut people = sides.clone();
-        assignment::leave_out_bots(state, settings, &mut people);
-        let side = assignment::first_side(state, settings, who, &people);
-        if vacancy == Vacancy::OfBot || side.is_some_and(|side| !sides[side].has_room()) {
-            return Placement {
-                side,
-                displaces_bot: true,
-            };
-        }
-        let mates = who.party.and_then(|party| state.index().parties.get(party));
-        if side
-            .zip(mates)
-            .is_some_and(|(side, mates)| mates.contains_key(&side))
-        {
-            return Placement {
-                side,
-                displaces_bot: false,
-            };
-        }
-    }
-    Placement {
-        side: assignment::first_side(state, settings, who, &sides),
-        displaces_bot: false,
-    }
 }

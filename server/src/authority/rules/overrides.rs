@@ -1,30 +1,62 @@
 //! The game's own word on sides, which passes the policy and the capacities.
 
-use muster_shared::{ObjectId, Refusal, Role, SideRules, TeamId, TeamReason, limits};
+use muster_shared::{ObjectId, Refusal, Role, SideRules, Slot, TeamId, TeamReason, limits};
 
-use super::{State, Step, metadata, reservations};
+use super::{SeatKind, State, Step, admission, counts, metadata, reservations};
+use crate::Settings;
 
-pub fn force_side(state: &State, key: &str, side: &str) -> Result<[Step; 1], Refusal> {
+pub fn force_side(
+    state: &State,
+    settings: &Settings,
+    key: &str,
+    side: &str,
+) -> Result<Vec<Step>, Refusal> {
     let slot = state.find(key)?;
     let side = state.find_side(side)?;
     if side.is_playing() && state.record(slot).role == Role::Observer {
         return Err(Refusal::NotAPlayer);
     }
-    Ok([Step::Move {
-        slot,
-        side,
-        reason: TeamReason::Forced,
-    }])
+    force(state, settings, &[slot], &side)
 }
 
 /// One step for each member.
-pub fn force_party(state: &State, party: &str, side: &str) -> Result<Vec<Step>, Refusal> {
+pub fn force_party(
+    state: &State,
+    settings: &Settings,
+    party: &str,
+    side: &str,
+) -> Result<Vec<Step>, Refusal> {
     let side = state.find_side(side)?;
-    let members = state
+    let members: Vec<Slot> = state
         .roster()
         .slots()
-        .filter(|(_, record)| record.is_player() && record.party.as_deref() == Some(party));
-    let moves = members.map(|(slot, _)| Step::Move {
+        .filter(|(_, record)| record.is_player() && record.party.as_deref() == Some(party))
+        .map(|(slot, _)| slot)
+        .collect();
+    force(state, settings, &members, &side)
+}
+
+/// Not even the game can play more people than the server has seats for.
+fn force(
+    state: &State,
+    settings: &Settings,
+    slots: &[Slot],
+    side: &TeamId,
+) -> Result<Vec<Step>, Refusal> {
+    if side.is_playing() {
+        let needs_players_seat = |slot: &&Slot| {
+            let record = state.record(**slot);
+            state.seat(**slot).saved.kind == SeatKind::Spectator
+                && record.is_player()
+                && counts::is_counted(settings, record)
+        };
+        admission::check_free_seats(
+            state,
+            settings,
+            slots.iter().filter(needs_players_seat).count() as u32,
+        )?;
+    }
+    let moves = slots.iter().map(|&slot| Step::Move {
         slot,
         side: side.clone(),
         reason: TeamReason::Forced,
@@ -94,8 +126,6 @@ fn find_playing_side(state: &State, side: &str) -> Result<TeamId, Refusal> {
 
 #[cfg(test)]
 mod tests {
-    use muster_shared::Slot;
-
     use super::super::fixture::*;
     use super::*;
 

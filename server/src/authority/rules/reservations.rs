@@ -93,16 +93,15 @@ fn find_side(
     named: Option<&str>,
 ) -> Result<usize, Refusal> {
     let mut sides = counts::without_reserved(state, settings, keys.iter().map(Key::as_str));
-    assignment::leave_out_bots(state, settings, &mut sides);
-    // With all but one of the group on it, a side that has room takes them all.
-    let others = keys.len() as u32 - 1;
-    let takes_all = |side: usize| {
-        Count {
-            members: sides[side].members + others,
-            ..sides[side]
-        }
-        .has_room()
+    counts::leave_out_bots(state, settings, &mut sides);
+    // As for one joiner, a side's share binds only where the server picks.
+    let share = match named {
+        Some(_) => u32::MAX,
+        None => counts::fair_share(settings, &sides),
     };
+    let limit = |side: usize| sides[side].capacity.unwrap_or(share);
+    let takes_all =
+        |side: usize| sides[side].open && sides[side].members + keys.len() as u32 <= limit(side);
 
     if let Some(named) = named {
         let side = state.find_playing_position(named)?;
@@ -121,9 +120,16 @@ fn find_side(
             ..sides[side]
         })
         .collect();
-    of_party
-        .or_else(|| assignment::least_loaded(state, settings, &fitting))
-        .ok_or_else(|| assignment::no_room(state, 0))
+    if let Some(side) = of_party.or_else(|| assignment::least_loaded(state, settings, &fitting)) {
+        return Ok(side);
+    }
+    match sides.iter().position(|side| side.open) {
+        Some(side) => Err(Refusal::TeamFull {
+            team: state.side_at(side),
+            capacity: limit(side),
+        }),
+        None => Err(assignment::no_room(state, 0)),
+    }
 }
 
 /// The reservations on two sides change places.

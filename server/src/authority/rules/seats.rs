@@ -1,7 +1,8 @@
 //! A seat's life: taken, held, taken again, and gone.
 
-use muster_shared::{Edit, Refusal, Removal, Slot, TeamId, TeamReason};
+use muster_shared::{Edit, Record, Refusal, Removal, Role, Slot};
 
+use super::room::Room;
 use super::{
     SeatKind, State, Step, admission, assignment, bans, counts, fields, newcomers, switching,
 };
@@ -26,6 +27,7 @@ pub fn join(state: &State, settings: &Settings, join: &Join) -> Result<Seating, 
     };
 
     let record = state.record(slot);
+    check_role(record, join)?;
     // A seat that was made without a connection waits for one.
     let awaits_connection = record.peer.is_none() && join.peer.is_some() && !record.bot;
     let steps = if !record.is_connected() {
@@ -65,6 +67,7 @@ pub fn admit(
     if record.peer.is_none() {
         return self::join(state, settings, join);
     }
+    check_role(record, join)?;
     let steps = hold(state, settings, slot, Refusal::Replaced);
     Ok(take_again(state, settings, slot, join, join.ids()?, steps))
 }
@@ -98,42 +101,48 @@ fn take_again(
 
 /// A held seat that does not count must find room again, on the server and on its side.
 fn find_room_again(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>, Refusal> {
-    if settings.roster.held_seats_count {
+    let record = state.record(slot);
+    if counts::is_counted(settings, record) {
         return Ok(Vec::new());
     }
-    let record = state.record(slot);
     let seat = state.seat(slot);
-    let side = state
+    let only_watches = seat.saved.kind == SeatKind::Spectator || seat.only_watches(record);
+    let vacancy = admission::find_seat_again(state, settings, slot, only_watches)?;
+    let own_side = state
         .position_of(&record.team)
         .filter(|_| record.is_player());
-    let only_watches = seat.saved.kind == SeatKind::Spectator || seat.only_watches(record);
-    let mut steps = admission::reseat(state, settings, slot, only_watches, side)?;
+    let room = room_for_return(state, settings, own_side, !record.bot).with(vacancy);
 
-    let mut sides = counts::of_sides(state, settings);
-    let has_yielded = match steps.first() {
-        Some(Step::Unseat { slot: bot, .. }) => state.record(*bot).team == record.team,
-        _ => false,
+    let is_displaced = own_side.is_some_and(|side| !room.takes(side));
+    let side = if is_displaced {
+        room.first_side(state, settings, assignment::seated(state, slot))
+    } else {
+        own_side
     };
-    if let Some(side) = side
-        && !has_yielded
-    {
-        // Closing a side keeps nobody off it who is on it already.
-        sides[side].open = true;
-        if !sides[side].has_room() {
-            let other =
-                assignment::first_side(state, settings, assignment::seated(state, slot), &sides);
-            steps.push(Step::Despawn(slot));
-            steps.push(Step::Move {
-                slot,
-                side: other.map_or_else(TeamId::unassigned, |side| state.side_at(side)),
-                reason: TeamReason::Assigned,
-            });
-        }
+    let mut steps = Vec::from_iter(room.yield_bot(state, side));
+    steps.push(Step::SetSeatKind(slot, vacancy.kind()));
+    if is_displaced {
+        steps.push(Step::Despawn(slot));
+        steps.extend(assignment::assign(state, slot, side));
     }
     Ok(steps)
 }
 
-pub fn stand_in(state: &State, key: &str) -> Result<Option<Step>, Refusal> {
+/// Closing a side keeps nobody off it who is on it already.
+fn room_for_return(
+    state: &State,
+    settings: &Settings,
+    own_side: Option<usize>,
+    displaces_bots: bool,
+) -> Room {
+    let mut sides = counts::of_sides(state, settings);
+    if let Some(side) = own_side {
+        sides[side].open = true;
+    }
+    Room::new(state, settings, sides, displaces_bots)
+}
+
+pub fn stand_in(state: &State, settings: &Settings, key: &str) -> Result<Vec<Step>, Refusal> {
     let slot = state.find(key)?;
     let record = state.record(slot);
     if record.is_connected() {
@@ -142,7 +151,31 @@ pub fn stand_in(state: &State, key: &str) -> Result<Option<Step>, Refusal> {
     if !record.is_player() {
         return Err(Refusal::NotAPlayer);
     }
-    Ok((!record.stand_in).then_some(Step::StandIn(slot)))
+    if record.stand_in {
+        return Ok(Vec::new());
+    }
+    if counts::is_counted(settings, record) {
+        return Ok(vec![Step::StandIn(slot)]);
+    }
+    // It counts from now on, and a substitute may have taken its room.
+    admission::check_free_seats(state, settings, 1)?;
+    if let Some(side) = state.position_of(&record.team)
+        && !room_for_return(state, settings, Some(side), false).takes(side)
+    {
+        return Err(assignment::no_room(state, side));
+    }
+    Ok(vec![
+        Step::SetSeatKind(slot, SeatKind::Ordinary),
+        Step::StandIn(slot),
+    ])
+}
+
+/// A return gives no role, and so has the default one.
+fn check_role(record: &Record, join: &Join) -> Result<(), Refusal> {
+    if join.role != Role::Player && join.role != record.role {
+        return Err(Refusal::invalid("that key has a seat in another role"));
+    }
+    Ok(())
 }
 
 fn check_peer_is_free(state: &State, join: &Join) -> Result<(), Refusal> {
@@ -171,12 +204,14 @@ fn hold(state: &State, settings: &Settings, slot: Slot, farewell: Refusal) -> Ve
     steps
 }
 
-pub fn leave(slot: Slot) -> Step {
-    Step::Unseat {
+pub fn leave(state: &State, slot: Slot) -> Vec<Step> {
+    let mut steps = Vec::from_iter(switching::cooldown_for_leaving_world(state, slot));
+    steps.push(Step::Unseat {
         slot,
         reason: Removal::Left,
         farewell: Refusal::Left,
-    }
+    });
+    steps
 }
 
 pub fn remove(state: &State, key: &str) -> Result<[Step; 1], Refusal> {

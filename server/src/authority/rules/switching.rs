@@ -2,6 +2,8 @@
 
 use muster_shared::{Refusal, Round, Slot, TeamId, TeamReason, balance};
 
+use super::admission::Vacancy;
+use super::room::Room;
 use super::{SeatKind, State, Step, admission, assignment, counts, round};
 use crate::Settings;
 
@@ -68,8 +70,9 @@ pub fn play(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>,
         }
     }
     // With every side full, the first one gives the refusal.
-    let emptiest =
-        assignment::least_loaded(state, settings, &counts::of_sides(state, settings)).unwrap_or(0);
+    let emptiest = room_for(state, settings, slot)
+        .least_loaded(state, settings)
+        .unwrap_or(0);
     take_side(state, settings, slot, &state.side_at(emptiest), picked)
 }
 
@@ -148,37 +151,50 @@ fn check_may_move_now(state: &State, settings: &Settings, slot: Slot) -> Result<
     Ok(())
 }
 
-/// Gives the steps by which somebody in a spectator's seat gets a player's.
+/// Only a person who does not play yet displaces a bot.
+fn room_for(state: &State, settings: &Settings, slot: Slot) -> Room {
+    let record = state.record(slot);
+    let own_side = state.position_of(&record.team);
+    let mut others = counts::of_sides(state, settings);
+    if let Some(side) = own_side {
+        others[side].members -= 1;
+    }
+    Room::new(state, settings, others, !record.bot && own_side.is_none())
+}
+
+/// Gives the steps by which a bot makes room, and somebody in a spectator's seat gets a player's.
 fn find_room(
     state: &State,
     settings: &Settings,
     slot: Slot,
     to: usize,
 ) -> Result<Vec<Step>, Refusal> {
-    let record = state.record(slot);
     let seat = &state.seat(slot).saved;
-    let steps = if seat.kind == SeatKind::Spectator {
-        admission::reseat(state, settings, slot, false, Some(to))?
+    let vacancy = if seat.kind == SeatKind::Spectator {
+        admission::find_seat_again(state, settings, slot, false)?
     } else {
-        Vec::new()
+        Vacancy::Free(seat.kind)
     };
-
-    let mut others = counts::of_sides(state, settings);
-    if let Some(side) = state.position_of(&record.team) {
-        others[side].members -= 1;
-    }
-    let team = state.side_at(to);
-    if !others[to].has_room() {
+    let room = room_for(state, settings, slot).with(vacancy);
+    if !room.takes(to) {
         return Err(assignment::no_room(state, to));
     }
+
+    let others = room.counts_after_yield(to);
     // From the last playing side, so that a detour through the spectators dodges nothing.
     let from = seat
         .last_side
         .as_deref()
         .and_then(|side| state.position_of(side));
     if !balance::may_join(&others, from, to, settings.policy.max_difference) {
-        let members = others[to].members + 1;
-        return Err(Refusal::Unbalanced { team, members });
+        return Err(Refusal::Unbalanced {
+            team: state.side_at(to),
+            members: others[to].members + 1,
+        });
+    }
+    let mut steps = Vec::from_iter(room.yield_bot(state, Some(to)));
+    if vacancy.kind() != seat.kind {
+        steps.push(Step::SetSeatKind(slot, vacancy.kind()));
     }
     Ok(steps)
 }

@@ -138,6 +138,7 @@ impl State {
             }
 
             Step::Move { slot, side, reason } => self.move_to(slot, side, reason),
+            Step::WaitForSide(slot) => self.edit_saved_seat(slot).is_waiting = true,
             Step::SetLastSide(slot, side) => self.edit_saved_seat(slot).last_side = Some(side),
             Step::StartCooldown(slot) => self.edit_saved_seat(slot).cooldown_from = Some(self.tick),
             Step::SwapDeparted(a, b) => {
@@ -250,13 +251,8 @@ impl State {
 
     fn reserve(&mut self, key: Key, reservation: Reservation) {
         self.cancel_reservation(&key);
-        if let Some(side) = reservation
-            .side
-            .as_deref()
-            .and_then(|side| self.position_of(side))
-        {
-            self.index.sides[side].expected += 1;
-        }
+        self.index
+            .tally_reservation(Tally::Add, &self.roster, &reservation);
         self.reservations.insert(key, reservation);
         self.revision += 1;
     }
@@ -265,9 +261,8 @@ impl State {
         let Some(reservation) = self.reservations.remove(key) else {
             return;
         };
-        if let Some(side) = reservation.side.and_then(|side| self.position_of(&side)) {
-            self.index.sides[side].expected -= 1;
-        }
+        self.index
+            .tally_reservation(Tally::Remove, &self.roster, &reservation);
         self.revision += 1;
     }
 

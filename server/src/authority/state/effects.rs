@@ -19,6 +19,7 @@ pub(super) fn indexed_slot(step: &Step) -> Option<Slot> {
         | Step::Die(slot)
         | Step::Despawn(slot)
         | Step::Move { slot, .. }
+        | Step::WaitForSide(slot)
         | Step::SetLastSide(slot, _)
         | Step::StartCooldown(slot) => Some(slot),
         Step::Advance { .. }

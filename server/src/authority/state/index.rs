@@ -5,18 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_shared::{HashMap, Label, RosterStore, Slot, TeamSet, Tick};
 
 use super::seats::{JoinOrder, Seats};
-use crate::authority::SeatKind;
+use crate::authority::{Reservation, SeatKind};
 
 /// How many seats of one kind are taken.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::authority) struct Occupancy {
     pub connected: u32,
     pub held: u32,
+    /// Those of the held that the game plays.
+    pub stand_ins: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::authority) struct SideTally {
     pub held: u32,
+    /// Those of the held that the game plays.
+    pub stand_ins: u32,
     pub yielding_bots: u32,
     /// Reservations that keep room on it.
     pub expected: u32,
@@ -40,7 +44,7 @@ pub(in crate::authority) struct RosterIndex {
     pub surplus_spectators: BTreeMap<JoinOrder, Slot>,
     /// For each playing side, those who are alive.
     pub living: Vec<BTreeMap<JoinOrder, Slot>>,
-    /// For each party, how many of it are on each playing side that has any.
+    /// For each party, how many of it are on or expected on each playing side that has any.
     pub parties: HashMap<Label, BTreeMap<usize, u32>>,
 }
 
@@ -104,6 +108,9 @@ impl RosterIndex {
             None => tally.count(&mut occupancy.connected),
             Some(until) => {
                 tally.count(&mut occupancy.held);
+                if record.stand_in {
+                    tally.count(&mut occupancy.stand_ins);
+                }
                 tally.list(&mut self.expiries, (until, seat.order), slot);
             }
         }
@@ -129,22 +136,45 @@ impl RosterIndex {
             .filter(|_| record.is_player())?;
         if !record.is_connected() {
             tally.count(&mut self.sides[side].held);
+            if record.stand_in {
+                tally.count(&mut self.sides[side].stand_ins);
+            }
         }
         if seat.can_yield(record) {
             tally.count(&mut self.sides[side].yielding_bots);
         }
         if let Some(party) = &record.party {
-            let sides = self.parties.entry(party.clone()).or_default();
-            tally.count(sides.entry(side).or_default());
-            sides.retain(|_, members| *members > 0);
-            if sides.is_empty() {
-                self.parties.remove(party);
-            }
+            self.tally_mate(tally, party, side);
         }
         if !record.alive {
             return None;
         }
         tally.list(&mut self.living[side], seat.order, slot);
         Some(side)
+    }
+
+    pub(super) fn tally_reservation(
+        &mut self,
+        tally: Tally,
+        roster: &RosterStore,
+        reservation: &Reservation,
+    ) {
+        let side = reservation.side.as_deref();
+        let Some(side) = side.and_then(|side| roster.teams().playing_position(side)) else {
+            return;
+        };
+        tally.count(&mut self.sides[side].expected);
+        if let Some(party) = &reservation.party {
+            self.tally_mate(tally, party, side);
+        }
+    }
+
+    fn tally_mate(&mut self, tally: Tally, party: &Label, side: usize) {
+        let sides = self.parties.entry(party.clone()).or_default();
+        tally.count(sides.entry(side).or_default());
+        sides.retain(|_, members| *members > 0);
+        if sides.is_empty() {
+            self.parties.remove(party);
+        }
     }
 }

@@ -134,9 +134,11 @@ impl Roster {
         }
     }
 
-    /// 1, 2, ... for a subject on a playing side, in declared order, and 0 for the rest.
+    /// 1, 2, ... for a subject on a playing side, in declared order, and 0 for a coach and the rest.
     pub fn team_index<'a>(&self, subject: impl Into<Subject<'a>>) -> usize {
+        let subject = subject.into();
         self.team_of(subject)
+            .filter(|_| !self.is_coach(subject))
             .map_or(0, |side| self.teams.team_index(&side.id))
     }
 
@@ -180,6 +182,8 @@ impl Roster {
         let b = b.into();
         let one_subject = a == b || a.key().is_some_and(|key| b.key() == Some(key));
         !one_subject
+            && !self.is_coach(a)
+            && !self.is_coach(b)
             && self
                 .playing_sides(a, b)
                 .is_some_and(|(a, b)| a.id != b.id || self.teams.is_free_for_all())
@@ -197,6 +201,11 @@ impl Roster {
             return None;
         }
         self.teams.playing_position(&record.team)
+    }
+
+    fn is_coach(&self, subject: Subject) -> bool {
+        let record = subject.key().and_then(|key| self.get(key));
+        record.is_some_and(|record| record.role == Role::Coach)
     }
 
     fn playing_sides(&self, a: Subject, b: Subject) -> Option<(&Team, &Team)> {
