@@ -6,7 +6,7 @@ use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::{
     self, Control, Decoder, Downstream, Malformed, PROTOCOL_VERSION, Upstream,
 };
-use muster_shared::{Refusal, Request, limits};
+use muster_shared::{Refusal, Request, Ticket, limits};
 
 use crate::Mirror;
 
@@ -20,6 +20,8 @@ struct Session {
     decoder: Decoder,
     /// Why the connection is over, once that is known.
     farewell: Option<Refusal>,
+    /// The ticket for another host that the server has sent, until it is taken.
+    transfer: Option<Ticket>,
 }
 
 /// What follows the end of a connection.
@@ -88,6 +90,7 @@ impl Follower {
             link,
             decoder: Decoder::default(),
             farewell: None,
+            transfer: None,
         });
     }
 
@@ -154,6 +157,7 @@ impl Follower {
         let Some(session) = &mut self.session else {
             return;
         };
+        self.mirror.fail_requests_before_leaving_queue();
         while let Some((id, request)) = self.mirror.next_unsent(may_leave) {
             if let Request::Pause(time) = *request {
                 self.paused_until = self.paused_until.max(self.now + time.min(LONGEST_PAUSE));
@@ -188,6 +192,22 @@ impl Follower {
         if let Some(session) = &mut self.session {
             session.farewell.get_or_insert(reason);
         }
+    }
+
+    pub(crate) fn take_transfer(&mut self) -> Option<Ticket> {
+        self.session.as_mut()?.transfer.take()
+    }
+
+    pub(crate) fn report_transfer(&mut self, outcome: Result<(), Refusal>) {
+        if let Some(session) = &mut self.session {
+            session
+                .link
+                .push(Upstream::TransferOutcome(outcome).to_bytes());
+        }
+    }
+
+    pub(crate) fn game_version(&self) -> &str {
+        &self.game_version
     }
 
     pub(crate) fn acknowledge(&mut self) {
@@ -251,7 +271,7 @@ impl Session {
                 }) => {
                     mirror.apply_frame(tick, changes, edits, private)?;
                 }
-                Some(Downstream::Control(control)) => self.obey(control, now, mirror),
+                Some(Downstream::Control(control)) => self.obey(control, now, mirror)?,
                 None => {}
             }
         }
@@ -264,7 +284,12 @@ impl Session {
         Ok(())
     }
 
-    fn obey(&mut self, control: Control, now: Duration, mirror: &mut Mirror) {
+    fn obey(
+        &mut self,
+        control: Control,
+        now: Duration,
+        mirror: &mut Mirror,
+    ) -> Result<(), Malformed> {
         match control {
             Control::Goodbye(reason) => {
                 self.farewell = Some(reason.0);
@@ -282,8 +307,14 @@ impl Session {
                 mirror.note_answer(id, refusal.map(|refusal| refusal.0))
             }
             Control::Queued { position } => mirror.note_queued(position),
+            Control::Transfer(ticket) => {
+                let ticket = Ticket::from_bytes(&ticket)
+                    .map_err(|_| Malformed("a transfer's ticket is damaged"))?;
+                self.transfer = Some(ticket);
+            }
             Control::View(_) | Control::Unknown => {}
         }
+        Ok(())
     }
 }
 
@@ -291,6 +322,6 @@ impl Session {
 pub(crate) fn may_return(reason: &Refusal) -> bool {
     matches!(
         reason,
-        Refusal::Disconnected | Refusal::Shutdown { seats_saved: true }
+        Refusal::Disconnected | Refusal::Shutdown { seats_saved: true } | Refusal::Moved { .. }
     )
 }

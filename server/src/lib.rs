@@ -39,6 +39,7 @@ mod udp;
 pub use crossbeam_channel::{Receiver, RecvError, RecvTimeoutError, TryRecvError};
 pub use muster_shared::exports::*;
 pub use muster_shared::protocol::stored::StoredError;
+pub use muster_shared::udp::Traffic;
 pub use renet;
 
 pub use crate::authority::{
@@ -50,9 +51,10 @@ pub use crate::renet_host::RenetHost;
 pub use crate::replication::{Greeting, Replicator};
 pub use crate::saved::RestoreError;
 pub use crate::settings::{
-    FieldSettings, ForceCamera, NetSettings, Password, Policy, RosterSettings, Settings,
-    SettingsError, SpawnPoint, SpawnSettings, SpectateSettings, Victim,
+    AgonesSettings, FieldSettings, ForceCamera, NetSettings, Password, Policy, RosterSettings,
+    Settings, SettingsError, SpawnPoint, SpawnSettings, SpectateSettings, Victim,
 };
 pub use crate::udp::{
-    Host, HostBuilder, HostError, Issuer, PrivateKey, SaveMark, StateDir, Storage,
+    Figures, Host, HostBuilder, HostError, Issuer, MoveStage, PrivateKey, SaveMark, StateDir,
+    Storage,
 };

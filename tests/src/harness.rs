@@ -6,9 +6,13 @@ use std::time::Duration;
 
 use muster_client::{ConnectError, Connection, ConnectionBuilder, State};
 use muster_server::renet::ConnectionConfig;
-use muster_server::{Authority, Event, Host, Join, PrivateKey, Refusal, Request, Roster, Settings};
+use muster_server::{
+    Authority, Event, Host, HostBuilder, HostError, Join, MoveStage, Refusal, Request, Roster,
+    Settings,
+};
 
-use crate::{MemoryStorage, Net, Node};
+use crate::pace::Pace;
+use crate::{Machine, MemoryStorage, Net, Node};
 
 /// Virtual time after which waiting for something fails the test.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -26,34 +30,21 @@ struct Client {
     events: Vec<Event>,
 }
 
-/// When a host or a client runs.
-#[derive(Default)]
-struct Pace {
-    stalled_until: Duration,
-    /// The time that has passed since it last ran.
-    owed: Duration,
+/// One of a harness's hosts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HostId(usize);
+
+impl HostId {
+    /// The one that a harness starts with. Every call that names no host is about this one.
+    pub const FIRST: Self = Self(0);
 }
 
-impl Pace {
-    /// The `dt` for its update in this step, unless it is stalled.
-    fn step(&mut self, dt: Duration, now: Duration) -> Option<Duration> {
-        self.owed += dt;
-        (now >= self.stalled_until).then(|| std::mem::take(&mut self.owed))
-    }
-}
-
-/// A host and its clients on one [`Net`]. Nothing happens between calls, and a call that waits for
+/// Hosts and their clients on one [`Net`]. Nothing happens between calls, and a call that waits for
 /// something panics if it has not happened after two virtual minutes.
 pub struct Harness {
     net: Net,
-    /// `None` after a crash.
-    host: Option<Host>,
-    host_node: Node,
-    host_pace: Pace,
-    settings: Settings,
-    key: PrivateKey,
     channels: Option<ConnectionConfig>,
-    storage: Option<MemoryStorage>,
+    machines: Vec<Machine>,
     clients: Vec<Client>,
 }
 
@@ -71,25 +62,57 @@ impl Harness {
     /// A host that may save its seats, and carry the game's own channels. It takes a free port.
     pub fn new(
         net: Net,
-        mut settings: Settings,
+        settings: Settings,
         storage: Option<MemoryStorage>,
         channels: Option<ConnectionConfig>,
     ) -> Self {
-        settings.net.bind.set_port(0);
-        let mut harness = Self {
-            host: None,
-            host_node: net.node(),
-            host_pace: Pace::default(),
+        let mut first = Machine::new(&net, settings, storage, channels.clone());
+        first.restart();
+        Self {
             net,
-            settings,
-            key: PrivateKey::generate(),
             channels,
-            storage,
+            machines: vec![first],
             clients: Vec::new(),
-        };
-        harness.start_host(false);
-        harness.settings.net.bind = harness.host().local_addr();
-        harness
+        }
+    }
+
+    /// Starts another host, on a machine of its own with a disk.
+    pub fn add_host(&mut self, settings: Settings) -> HostId {
+        self.add_host_with(settings, |host| host)
+            .expect("the host starts")
+    }
+
+    /// As [`Self::add_host`], with more to go on, such as an export.
+    pub fn add_host_with(
+        &mut self,
+        settings: Settings,
+        configure: impl FnOnce(HostBuilder) -> HostBuilder,
+    ) -> Result<HostId, HostError> {
+        let disk = MemoryStorage::default();
+        let mut machine = Machine::new(&self.net, settings, Some(disk), self.channels.clone());
+        machine.restart_with(configure)?;
+        self.machines.push(machine);
+        Ok(HostId(self.machines.len() - 1))
+    }
+
+    /// Any of the hosts.
+    pub fn host_at(&self, host: HostId) -> &Host {
+        self.machines[host.0]
+            .running()
+            .expect("the host is running")
+    }
+
+    /// Any of the hosts, to change.
+    pub fn host_at_mut(&mut self, host: HostId) -> &mut Host {
+        self.machines[host.0]
+            .host
+            .as_mut()
+            .expect("the host is running")
+    }
+
+    /// A host's machine, to crash, stall or restart it.
+    pub fn machine(&mut self, host: HostId) -> &mut Machine {
+        &mut self.machines[host.0]
     }
 
     /// The network.
@@ -99,17 +122,17 @@ impl Harness {
 
     /// How much time a step takes.
     pub fn tick_length(&self) -> Duration {
-        self.settings.tick_length()
+        self.machines[0].settings.tick_length()
     }
 
     /// The host.
     pub fn host(&mut self) -> &mut Host {
-        self.host.as_mut().expect("the host is running")
+        self.host_at_mut(HostId::FIRST)
     }
 
     /// The host, unless it has crashed.
     pub fn running_host(&self) -> Option<&Host> {
-        self.host.as_ref()
+        self.machines[0].running()
     }
 
     /// The host's authority.
@@ -124,7 +147,7 @@ impl Harness {
 
     /// The host's machine.
     pub fn host_node(&self) -> &Node {
-        &self.host_node
+        self.machines[0].node()
     }
 
     /// Every client that has been started.
@@ -149,7 +172,8 @@ impl Harness {
 
     /// The host's events since the last call.
     pub fn host_events(&mut self) -> Vec<Event> {
-        std::iter::from_fn(|| self.host.as_mut()?.authority_mut().poll_event()).collect()
+        std::iter::from_fn(|| self.machines[0].host.as_mut()?.authority_mut().poll_event())
+            .collect()
     }
 
     /// A client's events since the last call.
@@ -219,64 +243,52 @@ impl Harness {
         }
         client.pace = Pace::default();
         client.events.clear();
-        client.connection =
-            Some(configure(builder.game_version(&self.settings.game_version)).connect()?);
+        client.connection = Some(
+            configure(builder.game_version(&self.machines[0].settings.game_version)).connect()?,
+        );
         Ok(())
     }
 
     /// Freezes a client for a time, as a long frame does. Its socket goes on filling.
     pub fn stall(&mut self, client: ClientId, time: Duration) {
-        self.clients[client.0].pace.stalled_until = self.net.now() + time;
+        self.clients[client.0]
+            .pace
+            .stall_until(self.net.now() + time);
     }
 
     /// Freezes the host likewise.
     pub fn stall_host(&mut self, time: Duration) {
-        self.host_pace.stalled_until = self.net.now() + time;
+        self.machines[0].stall(time);
     }
 
     /// Kills the host, without a word to the clients. A save that is under way is lost.
     pub fn crash_host(&mut self) {
-        if let Some(host) = self.host.take() {
-            self.settings = host.authority().settings().clone();
-            self.settings.net.bind = host.local_addr();
-        }
+        self.machines[0].crash();
     }
 
     /// Crashes the host if it runs, and starts it on the same address with the same key, storage and
     /// settings. With `fresh` it starts a new match.
     pub fn start_host(&mut self, fresh: bool) {
-        self.crash_host();
-        self.host_pace = Pace::default();
-        let mut builder =
-            Host::builder(self.settings.clone()).network(Arc::new(self.host_node.clone()));
-        if let Some(storage) = &self.storage {
-            builder = builder.storage(storage.clone());
-        }
-        if let Some(channels) = &self.channels {
-            builder = builder.channels(channels.clone());
-        }
-        self.host = Some(
-            builder
-                .private_key(self.key.clone())
-                .fresh(fresh)
-                .bind()
-                .expect("the host starts"),
-        );
+        self.machines[0]
+            .restart_with(|host| host.fresh(fresh))
+            .expect("the host starts");
     }
 
-    /// One tick: the host, then each client.
+    /// One tick: each host, then each client.
     pub fn step(&mut self) {
         self.step_by(self.tick_length());
     }
 
-    /// One update of the host and each client, after this much time.
+    /// One update of each host and client, after this much time.
     pub fn step_by(&mut self, dt: Duration) {
         self.net.advance(dt);
         let now = self.net.now();
-        if let Some(host) = &mut self.host
-            && let Some(dt) = self.host_pace.step(dt, now)
-        {
-            host.update(dt);
+        for machine in &mut self.machines {
+            if let Some(host) = &mut machine.host
+                && let Some(dt) = machine.pace.step(dt, now)
+            {
+                host.update(dt);
+            }
         }
         for client in &mut self.clients {
             if let Some(connection) = &mut client.connection
@@ -312,17 +324,19 @@ impl Harness {
         self.net.now() - start
     }
 
-    /// Whether a client's mirror is whole, and equals the host's roster as that player may see it.
+    /// Whether a client's mirror is whole, and equals its host's roster as that player may see it.
     pub fn is_current(&self, client: ClientId) -> bool {
         let mirror = self
             .running(client)
             .map(Connection::mirror)
             .filter(|mirror| mirror.is_synced());
-        mirror.is_some_and(|mirror| {
-            mirror
-                .me()
-                .is_some_and(|me| *mirror.roster() == self.roster().as_seen_by(&me.key))
-        })
+        let Some((mirror, me)) = mirror.and_then(|mirror| Some((mirror, mirror.me()?))) else {
+            return false;
+        };
+        let hosts = self.machines.iter().filter_map(Machine::running);
+        hosts
+            .filter(|host| host.move_stage() != MoveStage::Redirected)
+            .any(|host| *mirror.roster() == host.roster().as_seen_by(&me.key))
     }
 
     /// Steps at least once, and until every client that runs and has not closed is current.

@@ -16,12 +16,15 @@
 
 pub mod fuzzing;
 mod harness;
+mod machine;
 mod network;
+mod pace;
 mod raw;
 mod storage;
 pub mod workload;
 
-pub use crate::harness::{ClientId, Harness};
+pub use crate::harness::{ClientId, Harness, HostId};
+pub use crate::machine::Machine;
 pub use crate::network::{Faults, Net, Node, Traffic};
 pub use crate::raw::RawClient;
 pub use crate::storage::MemoryStorage;

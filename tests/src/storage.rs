@@ -88,4 +88,8 @@ impl ResumeStore for MemoryStorage {
         self.set_bytes(Some(bytes.to_vec()));
         Ok(())
     }
+
+    fn may_block(&self) -> bool {
+        false
+    }
 }

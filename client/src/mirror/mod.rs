@@ -5,6 +5,7 @@ mod clock;
 mod updates;
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use muster_shared::protocol::wire::Terms;
@@ -196,15 +197,22 @@ impl Mirror {
             .any(|request| *request == Request::Leave)
     }
 
-    pub(crate) fn next_unsent(&mut self, may_leave: bool) -> Option<(RequestId, &Request)> {
-        let leaves_queue = matches!(self.state, State::Queued { .. }) && self.is_leaving();
-        // Those before it waited for a seat.
-        while leaves_queue
+    fn is_leaving_queue(&self) -> bool {
+        matches!(self.state, State::Queued { .. }) && self.is_leaving()
+    }
+
+    /// They waited for a seat, and would hold up a `Leave` that ends the wait.
+    pub(crate) fn fail_requests_before_leaving_queue(&mut self) {
+        while self.is_leaving_queue()
             && let Some((&id, request)) = self.open_requests.first_key_value()
             && *request != Request::Leave
         {
             self.note_answer(id, Some(Refusal::Left));
         }
+    }
+
+    pub(crate) fn next_unsent(&mut self, may_leave: bool) -> Option<(RequestId, &Request)> {
+        let leaves_queue = self.is_leaving_queue();
         let (&id, request) = self
             .open_requests
             .range(RequestId(self.sent_requests)..)
@@ -235,6 +243,28 @@ impl Mirror {
                 Some(reason.clone())
             };
             self.events.push(Event::Answered { id, refusal });
+        }
+    }
+
+    /// Becomes the game's mirror after a transfer. What it has reported so far was measured against an
+    /// empty roster, and is said again against the old one.
+    pub(crate) fn supplant(&mut self, old: &mut Mirror, addr: SocketAddr) {
+        old.fail_requests(&Refusal::Transferred);
+        self.made_requests = old.made_requests;
+        self.sent_requests = old.made_requests;
+        self.events = std::mem::take(&mut old.events);
+        self.events.push(Event::Transferred { addr });
+        self.events.push(Event::Synced);
+        self.roster
+            .supplant(&old.roster, |event| self.events.push(event));
+        if let Some(key) = self.key.clone()
+            && (self.camera.target.is_some() || old.camera.target.is_some())
+        {
+            let target = self.camera.target.clone();
+            self.events.push(Event::TargetChanged { key, target });
+        }
+        if !(self.camera.watchers.is_empty() && old.camera.watchers.is_empty()) {
+            self.events.push(Event::WatchersChanged);
         }
     }
 

@@ -8,16 +8,16 @@ use std::{fmt, io};
 
 use muster_shared::protocol::stored::StoredError;
 use muster_shared::udp::{GameChannels, Network, Udp, files};
-use muster_shared::{ChannelError, Refusal, Ticket, limits};
+use muster_shared::{ChannelError, Ticket, limits};
 use renet::ConnectionConfig;
 use thiserror::Error;
 
 use super::attempt::Endpoint;
-use super::backoff::Backoff;
 use super::contents::Contents;
+use super::course::{Caller, Course};
 use super::store::{ResumeFile, StoreWriter};
 use super::ways::{Guest, Ways};
-use super::{Connection, GiveUp, ResumeStore};
+use super::{Connection, ResumeStore};
 use crate::Follower;
 
 /// Why a connection cannot even be tried.
@@ -176,28 +176,26 @@ impl ConnectionBuilder {
             is_failing = true;
         }
 
-        let mut connection = Connection {
-            end: Endpoint {
-                follower: Follower::new(&self.game_version),
-                channels: self.channels,
-                game: None,
-            },
-            ways,
-            attempt: None,
-            between_attempts: Backoff::default(),
-            give_up: GiveUp {
-                at: Duration::ZERO,
-                reason: Refusal::Unreachable,
-            },
-            writer: self.store.map(|store| StoreWriter::new(store, is_failing)),
+        let end = Endpoint {
+            follower: Follower::new(&self.game_version),
+            channels: self.channels,
+            game: None,
+        };
+        let caller = Caller {
             run: self.network.random(),
             password: self.password,
             network: self.network,
         };
+        let mut connection = Connection {
+            course: Box::new(Course::new(end, caller, ways)),
+            next: None,
+            left_behind: None,
+            writer: self.store.map(|store| StoreWriter::new(store, is_failing)),
+            age: Duration::ZERO,
+        };
         for warning in warnings {
             connection.report_store_failure(&warning);
         }
-        connection.start_way();
         Ok(connection)
     }
 

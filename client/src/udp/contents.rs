@@ -14,7 +14,7 @@ const FORMAT: Format = Format {
     version: 2,
 };
 /// Past this the oldest gives way, and one that never had a seat before one that did.
-const CLAIMS: usize = 16;
+pub(super) const CLAIMS: usize = 16;
 
 /// The body of format 2. It is positional: any change to it is a new format.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -40,6 +40,8 @@ struct Contents1 {
 pub(super) struct Claim {
     pub origin: Origin,
     pub addrs: Vec<SocketAddr>,
+    /// Where it was asked for, if a move or a transfer has taken it elsewhere since.
+    pub led_from: Option<Vec<SocketAddr>>,
     pub secret: Secret,
     /// How long to call a silent host. `None` until the host has given the seat, although it may
     /// have done so without this client hearing of it.
@@ -58,6 +60,36 @@ pub(super) enum Origin {
 }
 
 impl Claim {
+    /// One with a new secret.
+    pub fn new(origin: Origin, addrs: Vec<SocketAddr>) -> Self {
+        Self {
+            origin,
+            addrs,
+            led_from: None,
+            secret: Secret::generate(),
+            calling_time: None,
+            replaces_resume_tickets: false,
+        }
+    }
+
+    /// The claim to the seat that this one's player is sent to. It keeps the origin, so that a client
+    /// that is started again in the same way finds it.
+    pub fn transferred_to(&self, addrs: Vec<SocketAddr>) -> Self {
+        Self {
+            led_from: Some(self.asked_at().to_vec()),
+            ..Self::new(self.origin, addrs)
+        }
+    }
+
+    pub fn move_to(&mut self, addrs: Vec<SocketAddr>) {
+        let old = std::mem::replace(&mut self.addrs, addrs);
+        self.led_from.get_or_insert(old);
+    }
+
+    pub fn asked_at(&self) -> &[SocketAddr] {
+        self.led_from.as_ref().unwrap_or(&self.addrs)
+    }
+
     pub fn is_confirmed(&self) -> bool {
         self.calling_time.is_some()
     }
@@ -91,22 +123,16 @@ impl Contents {
 
     /// Adds a claim with a new secret.
     pub fn add_claim(&mut self, origin: Origin, addrs: Vec<SocketAddr>) -> Claim {
-        let claim = Claim {
-            origin,
-            addrs,
-            secret: Secret::generate(),
-            calling_time: None,
-            replaces_resume_tickets: false,
-        };
+        let claim = Claim::new(origin, addrs);
         self.put_first(claim.clone());
         claim
     }
 
-    /// The host has given a claim its seat.
-    pub fn confirm(&mut self, claim: Claim) {
-        if claim.replaces_resume_tickets {
+    /// Makes a claim the newest, in place of any earlier state of it.
+    pub fn update(&mut self, claim: Claim) {
+        if claim.replaces_resume_tickets && claim.is_confirmed() {
             self.resume_tickets
-                .retain(|ticket| !claim.addrs.contains(&ticket.server_addr()));
+                .retain(|ticket| !claim.asked_at().contains(&ticket.server_addr()));
         }
         self.put_first(claim);
     }
@@ -131,7 +157,7 @@ mod tests {
         let mut contents = Contents::default();
         let mut seated = contents.add_claim(Origin::Guest, Vec::new());
         seated.calling_time = Some(Duration::from_secs(82));
-        contents.confirm(seated.clone());
+        contents.update(seated.clone());
         for _ in 0..100 {
             contents.add_claim(Origin::Guest, Vec::new());
         }

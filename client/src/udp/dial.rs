@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use muster_shared::Refusal;
 use muster_shared::udp::Network;
 use muster_shared::udp::datagram::{self, ConnectionId, Datagram, Notice, ReplayWindow, Tag};
-use muster_shared::{Refusal, limits};
 use renetcode::{ClientAuthentication, ConnectToken, NetcodeClient};
 
 use super::backoff::Backoff;
@@ -116,7 +116,7 @@ impl Dial {
                 if self.is_connected() {
                     return Some(News::OtherServer);
                 }
-                refusal_of_ticket(notice).map(News::BadTicket)
+                notice.refusal_of_ticket().map(News::BadTicket)
             }
             _ => None,
         }
@@ -176,22 +176,4 @@ fn next_handshake_datagram(netcode: &mut NetcodeClient, id: ConnectionId) -> Opt
     let mut datagram = Vec::new();
     id.lead(packet, &mut datagram);
     Some(datagram)
-}
-
-fn refusal_of_ticket(notice: Notice) -> Option<Refusal> {
-    let over_limit = |what: &str, limit: usize| Refusal::OverLimit {
-        what: what.into(),
-        limit: limit as u64,
-    };
-    match notice {
-        Notice::Spent => Some(Refusal::TicketSpent),
-        Notice::Invalid => Some(Refusal::TicketInvalid),
-        Notice::Expired => Some(Refusal::TicketExpired),
-        Notice::Crowded => Some(over_limit("connections", limits::CONNECTIONS)),
-        Notice::TooManyTickets => Some(over_limit(
-            "tickets that are used and not yet expired",
-            limits::SPENT_TICKETS,
-        )),
-        Notice::Stranger | Notice::NoGuests | Notice::UnknownSecret => None,
-    }
 }

@@ -8,7 +8,7 @@ use std::{fs, io, thread};
 use crossbeam_channel::Receiver;
 use muster_shared::udp::files;
 
-use super::contents::{Claim, Contents};
+use super::contents::{CLAIMS, Claim, Contents};
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(30);
 /// How long dropping a connection waits for a write.
@@ -27,6 +27,11 @@ pub trait ResumeStore: Send + Sync {
     /// The bytes are damaged, and are about to be replaced. A store may keep a copy.
     fn set_aside(&mut self) -> io::Result<()> {
         Ok(())
+    }
+
+    /// Whether a call may wait for a disk. One that never does, as in a test, needs no other thread.
+    fn may_block(&self) -> bool {
+        true
     }
 }
 
@@ -47,18 +52,19 @@ impl ResumeStore for ResumeFile {
     }
 }
 
-/// Keeps a store up to date with a connection's claim, on a thread for each write.
+/// Keeps a store up to date with a connection's claims, on a thread for each write.
 pub(super) struct StoreWriter {
     store: Arc<Mutex<Box<dyn ResumeStore>>>,
-    /// What the store should have, until a write of it begins.
-    unwritten: Option<Claim>,
+    may_block: bool,
+    /// What the store should have, oldest first, until a write of it begins.
+    unwritten: Vec<Claim>,
     writing: Option<Write>,
     retry_at: Duration,
     is_failing: bool,
 }
 
 struct Write {
-    claim: Claim,
+    claims: Vec<Claim>,
     outcome: Receiver<io::Result<()>>,
 }
 
@@ -66,16 +72,26 @@ impl StoreWriter {
     /// `is_failing` says that the game has been told already that the store does not work.
     pub fn new(store: Box<dyn ResumeStore>, is_failing: bool) -> Self {
         Self {
+            may_block: store.may_block(),
             store: Arc::new(Mutex::new(store)),
-            unwritten: None,
+            unwritten: Vec::new(),
             writing: None,
             retry_at: Duration::ZERO,
             is_failing,
         }
     }
 
-    pub fn confirm(&mut self, claim: Claim) {
-        self.unwritten = Some(claim);
+    pub fn update(&mut self, claim: Claim) {
+        self.unwritten.retain(|other| other.secret != claim.secret);
+        if self.unwritten.len() == CLAIMS {
+            self.unwritten.remove(0);
+        }
+        self.unwritten.push(claim);
+    }
+
+    /// Whether waiting would get something more into the store.
+    pub fn is_behind(&self) -> bool {
+        !self.is_failing && (self.writing.is_some() || !self.unwritten.is_empty())
     }
 
     /// Gives the error with which writes start failing, and not the ones after it.
@@ -90,7 +106,9 @@ impl StoreWriter {
             Err(_) => self.writing = Some(write),
             Ok(Ok(())) => self.is_failing = false,
             Ok(Err(error)) => {
-                self.unwritten.get_or_insert(write.claim);
+                for newer in std::mem::replace(&mut self.unwritten, write.claims) {
+                    self.update(newer);
+                }
                 self.retry_at = now + RETRY_INTERVAL;
                 if !std::mem::replace(&mut self.is_failing, true) {
                     return Some(error);
@@ -101,43 +119,52 @@ impl StoreWriter {
     }
 
     fn begin_write(&mut self) {
-        let Some(claim) = self.unwritten.take() else {
+        if self.unwritten.is_empty() {
             return;
-        };
+        }
+        let claims = std::mem::take(&mut self.unwritten);
         let (report, outcome) = crossbeam_channel::bounded(1);
         let write = {
             let store = self.store.clone();
-            let claim = claim.clone();
+            let claims = claims.clone();
             let report = report.clone();
             move || {
                 let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
-                let _ = report.send(add_to(store.as_mut(), claim));
+                let _ = report.send(add_to(store.as_mut(), claims));
             }
         };
-        if let Err(error) = thread::Builder::new()
+        if !self.may_block {
+            write();
+        } else if let Err(error) = thread::Builder::new()
             .name("muster-resume".into())
             .spawn(write)
         {
             let _ = report.send(Err(error));
         }
-        self.writing = Some(Write { claim, outcome });
+        self.writing = Some(Write { claims, outcome });
     }
 }
 
 /// Reads the store afresh, since another client may share it.
-fn add_to(store: &mut dyn ResumeStore, claim: Claim) -> io::Result<()> {
+fn add_to(store: &mut dyn ResumeStore, claims: Vec<Claim>) -> io::Result<()> {
     let mut contents = Contents::open(&store.load()?.unwrap_or_default())?;
-    contents.confirm(claim);
+    for claim in claims {
+        contents.update(claim);
+    }
     store.save(&contents.seal())
 }
 
 /// The program may be about to end, which would cut a write short.
 impl Drop for StoreWriter {
     fn drop(&mut self) {
-        if let Some(write) = &self.writing {
-            let _ = write
-                .outcome
-                .recv_deadline(Instant::now() + LAST_WRITE_TIME);
+        let deadline = Instant::now() + LAST_WRITE_TIME;
+        if self.writing.is_none() && !self.is_failing {
+            self.begin_write();
+        }
+        while let Some(write) = self.writing.take()
+            && matches!(write.outcome.recv_deadline(deadline), Ok(Ok(())))
+        {
+            self.begin_write();
         }
     }
 }

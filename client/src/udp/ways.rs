@@ -10,6 +10,9 @@ use muster_shared::{Refusal, Ticket, limits};
 
 use super::contents::{Claim, Contents, Origin};
 
+/// Past this many in a row, hosts are taken to be pointing at each other.
+const REDIRECTS: u32 = 16;
+
 pub(super) struct Way {
     pub entry: Entry,
     pub claim: Claim,
@@ -61,6 +64,8 @@ pub(super) enum Next {
     Attempt,
     /// Another way in, at once.
     Way,
+    /// The same seat at the host that it has moved to, at once.
+    Address,
 }
 
 #[derive(Debug)]
@@ -75,6 +80,8 @@ pub(super) struct Ways {
     current: Way,
     later: VecDeque<Way>,
     was_seated: bool,
+    /// Redirects that have been followed since the mirror was last whole.
+    redirects: u32,
 }
 
 impl Ways {
@@ -99,7 +106,22 @@ impl Ways {
             current: ways.pop_front()?,
             later: ways,
             was_seated: false,
+            redirects: 0,
         })
+    }
+
+    /// The one way to the seat that this one's player is sent to.
+    pub fn transferred(&self, ticket: Ticket) -> Self {
+        let claim = self.current.claim.transferred_to(addrs_of(&ticket));
+        Self {
+            current: Way {
+                entry: Entry::Ticket(ticket),
+                claim,
+            },
+            later: VecDeque::new(),
+            was_seated: false,
+            redirects: 0,
+        }
     }
 
     pub fn current(&self) -> &Way {
@@ -117,16 +139,17 @@ impl Ways {
             .is_some_and(|next| !next.claim.is_at_any(&self.current.claim.addrs))
     }
 
-    /// The mirror is whole. Gives the claim if the store should now be told of it.
-    pub fn note_seated(&mut self, calling_time: Duration) -> Option<&Claim> {
+    /// The mirror is whole. Says whether that changes the claim.
+    pub fn note_seated(&mut self, calling_time: Duration) -> bool {
+        self.redirects = 0;
         if self.was_seated && self.current.claim.calling_time == Some(calling_time) {
-            return None;
+            return false;
         }
         self.was_seated = true;
         self.later.clear();
         self.current.entry = Entry::Return;
         self.current.claim.calling_time = Some(calling_time);
-        Some(&self.current.claim)
+        true
     }
 
     /// Picks what to try next, or gives the reason to close for.
@@ -140,6 +163,16 @@ impl Ways {
             Entry::Return | Entry::ResumeTicket { .. }
         );
         match failure {
+            Failure::Lost(Refusal::Moved { addrs }) => {
+                self.current.entry = Entry::Return;
+                self.follow_move(addrs)
+            }
+            Failure::Refused(Refusal::Moved { addrs }) => self.follow_move(addrs),
+            // The seat keeps its time, and the host will thaw or say where it has gone.
+            Failure::Refused(Refusal::Frozen) if matches!(self.current.entry, Entry::Return) => {
+                Ok(Next::Attempt)
+            }
+            Failure::BadTicket(Refusal::Frozen) if has_own_ticket => Err(Refusal::Frozen),
             // A ticket is never shown again once it has been answered, which would repeat its nonces.
             Failure::Lost(_) if has_own_ticket => {
                 self.current.entry = Entry::Return;
@@ -170,6 +203,16 @@ impl Ways {
         }
     }
 
+    fn follow_move(&mut self, mut addrs: Vec<SocketAddr>) -> Result<Next, Refusal> {
+        self.redirects += 1;
+        if addrs.is_empty() || self.redirects > REDIRECTS {
+            return Err(Refusal::Unreachable);
+        }
+        addrs.truncate(limits::HOST_ADDRS);
+        self.current.claim.move_to(addrs);
+        Ok(Next::Address)
+    }
+
     /// Goes on to the next way, or gives `otherwise` if there is none.
     pub fn skip(&mut self, otherwise: Refusal) -> Result<Next, Refusal> {
         self.current = self.later.pop_front().ok_or(otherwise)?;
@@ -196,24 +239,33 @@ fn says_seat_is_gone(reason: &Refusal) -> bool {
             | Refusal::Banned { .. }
             | Refusal::Removed
             | Refusal::Left
+            | Refusal::Transferred
     )
 }
 
-fn way_back(claim: &Claim) -> Way {
-    Way {
-        entry: Entry::Return,
-        claim: claim.clone(),
-    }
+fn addrs_of(ticket: &Ticket) -> Vec<SocketAddr> {
+    ticket.server_addrs().take(limits::HOST_ADDRS).collect()
 }
 
-/// To the last seat, after any later attempts that may have got one without hearing of it.
-fn ways_back(stored: &mut Contents) -> Vec<Way> {
+/// To the last seat among these, after any later attempts that may have got one without hearing of it.
+fn ways_to_last_seat<'a>(claims: impl Iterator<Item = &'a Claim>) -> Vec<Way> {
     let mut ways = Vec::new();
-    for claim in &stored.claims {
-        ways.push(way_back(claim));
+    for claim in claims {
+        ways.push(Way {
+            entry: Entry::Return,
+            claim: claim.clone(),
+        });
         if claim.is_confirmed() {
-            return ways;
+            break;
         }
+    }
+    ways
+}
+
+fn ways_back(stored: &mut Contents) -> Vec<Way> {
+    let mut ways = ways_to_last_seat(stored.claims.iter());
+    if ways.last().is_some_and(|way| way.claim.is_confirmed()) {
+        return ways;
     }
     if let Some(addr) = stored.resume_tickets.first().map(Ticket::server_addr) {
         let claim = stored.add_claim(Origin::ResumeTicket, vec![addr]);
@@ -226,17 +278,13 @@ fn ways_with_ticket(ticket: Ticket, stored: &mut Contents) -> Vec<Way> {
     let origin = Origin::Ticket(fingerprint(
         &ticket::into_token(ticket.clone()).private_data,
     ));
-    let addrs: Vec<SocketAddr> = ticket.server_addrs().take(limits::HOST_ADDRS).collect();
-    let mut ways = Vec::new();
-    let claim = match stored.claims.iter().find(|claim| claim.origin == origin) {
-        Some(known) => {
-            let claim = Claim {
-                addrs,
-                ..known.clone()
-            };
-            ways.push(way_back(&claim));
-            claim
-        }
+    let addrs = addrs_of(&ticket);
+    let mut ways = ways_to_last_seat(stored.claims.iter().filter(|claim| claim.origin == origin));
+    for way in ways.iter_mut().filter(|way| way.claim.led_from.is_none()) {
+        way.claim.addrs.clone_from(&addrs);
+    }
+    let claim = match ways.last() {
+        Some(known) => known.claim.clone(),
         None => stored.add_claim(origin, addrs),
     };
     if !claim.is_confirmed() {
@@ -276,10 +324,14 @@ fn ways_with_resume_tickets(
 
 /// A return comes first, since it needs no password and works with guests turned off.
 fn ways_as_guest(Guest { addrs, name }: Guest, stored: &mut Contents) -> Vec<Way> {
-    let is_last_seat = |claim: &&Claim| {
-        claim.origin == Origin::Guest && claim.is_confirmed() && claim.is_at_any(&addrs)
+    let may_be_seat = |claim: &&Claim| {
+        let is_from_here =
+            claim.is_at_any(&addrs) || claim.asked_at().iter().any(|addr| addrs.contains(addr));
+        claim.origin == Origin::Guest
+            && is_from_here
+            && (claim.is_confirmed() || claim.led_from.is_some())
     };
-    let mut ways = Vec::from_iter(stored.claims.iter().find(is_last_seat).map(way_back));
+    let mut ways = ways_to_last_seat(stored.claims.iter().filter(may_be_seat));
     let identity = stored.identity.get_or_insert_with(Secret::generate).clone();
     ways.push(Way {
         entry: Entry::Guest { identity, name },

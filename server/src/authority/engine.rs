@@ -5,7 +5,7 @@ use muster_shared::{Audience, Refusal, Slot};
 
 use super::events::EventSink;
 use super::outbox::Outbox;
-use super::rules::{admission, assignment, cameras, metadata, time};
+use super::rules::{admission, cameras, metadata, time, waiting};
 use super::state::State;
 use super::step::Step;
 use crate::Settings;
@@ -14,6 +14,8 @@ pub(super) struct Engine {
     settings: Settings,
     state: State,
     events: EventSink,
+    /// While it is, the game's changes are refused and time stands still.
+    pub is_frozen: bool,
     /// The openings for which those who wait for a side have been considered.
     openings_seen: u64,
     /// Kept only for its allocation.
@@ -48,6 +50,7 @@ impl Engine {
             state: State::new(settings.teams.clone()),
             settings,
             events: EventSink::default(),
+            is_frozen: false,
             openings_seen: 0,
             stale_cameras: Vec::new(),
         };
@@ -71,11 +74,27 @@ impl Engine {
         self.state.outbox()
     }
 
+    pub fn check_thawed(&self) -> Result<(), Refusal> {
+        if self.is_frozen {
+            Err(Refusal::Frozen)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// For a call of the game's that cannot fail, and so does nothing to a frozen match.
+    pub fn commit_unless_frozen(&mut self, steps: impl IntoIterator<Item = Step>) {
+        if !self.is_frozen {
+            self.commit(steps);
+        }
+    }
+
     /// Asks a rule, and commits its steps unless it refuses.
     pub fn decide<Steps: IntoIterator<Item = Step>>(
         &mut self,
         rule: impl FnOnce(&State, &Settings) -> Result<Steps, Refusal>,
     ) -> Result<(), Refusal> {
+        self.check_thawed()?;
         let steps = rule(&self.state, &self.settings)?;
         self.commit(steps);
         Ok(())
@@ -122,7 +141,7 @@ impl Engine {
             return None;
         }
         self.openings_seen = self.state.openings();
-        assignment::place_waiting(&self.state, &self.settings)
+        waiting::place_first(&self.state, &self.settings)
     }
 
     /// Brings everything that is derived up to date, until nothing more follows.

@@ -30,8 +30,10 @@ pub use self::outbox::EndedSeat;
 pub(crate) use self::outbox::{Before, Journal, JournalKey, Parting, Progress, RowMarks};
 pub use self::rules::fields::Patch;
 pub use self::rules::report::{BalanceMove, BlockedMove, Obstacle, Pick, Rebalance};
+#[cfg(feature = "agones")]
+pub(crate) use self::rules::reservations::Group;
 pub(crate) use self::rules::seats::Origin;
-pub(crate) use self::saved::{BesideRoster, SavedMatch, SavedSeat, SeatKind};
+pub(crate) use self::saved::{BesideRoster, Resumption, SavedMatch, SavedSeat, SeatKind};
 pub use self::state::Departed;
 use self::state::State;
 pub(crate) use self::state::{Ban, Declaration, Namespace, Reservation};
@@ -109,7 +111,17 @@ impl Authority {
     pub fn advance(&mut self, tick: Tick) {
         self.engine.events().report_missed();
         let step = rules::time::advance(self.state(), self.settings(), tick);
-        self.engine.commit(step);
+        self.engine.commit_unless_frozen(step);
+    }
+
+    /// Whether the match is between two hosts; see [`Host::export`](crate::Host::export). Time stands
+    /// still then. A change is refused with [`Refusal::Frozen`], or does nothing if it cannot fail.
+    pub fn is_frozen(&self) -> bool {
+        self.engine.is_frozen
+    }
+
+    pub(crate) fn set_frozen(&mut self, is_frozen: bool) {
+        self.engine.is_frozen = is_frozen;
     }
 
     /// The oldest event that has not been polled.

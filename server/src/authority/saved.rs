@@ -7,15 +7,26 @@ use muster_shared::{Audience, Event, Key, Label, Roster, SideRules, TeamId, Tick
 use serde::{Deserialize, Serialize};
 
 use super::rules::{metadata, restore, spawns};
+use super::state::Camera;
 use super::{Authority, Ban, Declaration, Departed, Namespace, Reservation};
 use crate::{Settings, SettingsError};
 
-/// A match without its settings, gates and cameras.
+/// A match without its settings and gates.
 pub(crate) struct SavedMatch<'a> {
     pub roster: Cow<'a, Roster>,
     /// The earliest first.
     pub departed: Vec<Cow<'a, Departed>>,
     pub rest: BesideRoster<'a>,
+    pub world: Option<&'a [u8]>,
+}
+
+/// What becomes of those who were connected when a match was saved.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Resumption {
+    /// Their seats are held.
+    Held,
+    /// They stay as they were, and the match is frozen.
+    Frozen,
 }
 
 /// All of a saved match that holds no record.
@@ -36,6 +47,14 @@ pub(crate) struct BesideRoster<'a> {
     pub side_rules: Vec<(TeamId, SideRules)>,
     /// The groups that the game has switched on or off.
     pub spawn_groups: BTreeMap<String, bool>,
+    /// For a frozen match, one for each record. Otherwise none.
+    pub cameras: Vec<SavedCamera>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedCamera {
+    pub wish: Option<bool>,
+    pub target: Option<Key>,
 }
 
 /// What the server remembers of a seat beyond its record, also across a restart.
@@ -55,6 +74,8 @@ pub(crate) struct SavedSeat {
     pub was_rebalanced: bool,
     /// Whether it was the game that took it off its side.
     pub is_benched: bool,
+    /// Whether its player has been sent to another host, and has not said how that went.
+    pub is_transferring: bool,
 }
 
 /// Which of the settings' counts a seat is one of.
@@ -88,6 +109,7 @@ impl SavedMatch<'_> {
         Self {
             roster: Cow::Owned(Roster::default()),
             departed: Vec::new(),
+            world: None,
             rest: BesideRoster {
                 tick_rate,
                 bans,
@@ -124,15 +146,38 @@ impl Authority {
                 .map(|(side, _)| (side.id.clone(), side.rules()))
                 .collect(),
             spawn_groups: spawns::switched_groups(state, settings),
+            cameras: if self.is_frozen() {
+                self.saved_cameras()
+            } else {
+                Vec::new()
+            },
         };
         SavedMatch {
             roster: Cow::Borrowed(state.roster()),
             departed: state.departed().iter().map(Cow::Borrowed).collect(),
             rest,
+            world: state.world(),
         }
     }
 
-    pub(crate) fn from_saved(settings: Settings, saved: SavedMatch) -> Result<Self, SettingsError> {
+    fn saved_cameras(&self) -> Vec<SavedCamera> {
+        let state = self.state();
+        let saved = |camera: &Camera| SavedCamera {
+            wish: camera.wish,
+            target: camera.target.map(|target| state.record(target).key.clone()),
+        };
+        state
+            .roster()
+            .slots()
+            .map(|(slot, _)| saved(&state.cameras()[slot]))
+            .collect()
+    }
+
+    pub(crate) fn from_saved(
+        settings: Settings,
+        saved: SavedMatch,
+        resumption: Resumption,
+    ) -> Result<Self, SettingsError> {
         let mut authority = Self::new(settings)?;
         for (group, active) in &saved.rest.spawn_groups {
             authority.set_spawns_active(group, *active);
@@ -153,7 +198,7 @@ impl Authority {
             .collect();
         authority
             .engine
-            .commit(restore::resume(authority.settings(), saved));
+            .commit(restore::resume(authority.settings(), saved, resumption));
         let known = |name: &str| known.get(name).copied().unwrap_or_default();
         authority.engine.commit(metadata::narrow_to_settings(
             authority.state(),
@@ -166,6 +211,7 @@ impl Authority {
                 authority.announce(Event::Restored { key, was_alive });
             }
         }
+        authority.set_frozen(resumption == Resumption::Frozen);
         Ok(authority)
     }
 }

@@ -22,6 +22,7 @@ pub(super) enum Step {
     /// An event that changes nothing.
     Announce(Box<Event>),
     SetLocal(Key),
+    SetWorld(Vec<u8>),
 
     /// A newcomer takes a free slot, and uses up their reservation.
     Seat(Slot, Box<Newcomer>),
@@ -44,6 +45,7 @@ pub(super) enum Step {
     SetSeatKind(Slot, SeatKind),
     /// The game takes over a held seat, with the life that the drop cost it.
     StandIn(Slot),
+    SetTransferring(Slot, bool),
     /// Somebody who left before a restart.
     Remember(Box<Departed>),
     ForgetDeparted,

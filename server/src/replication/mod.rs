@@ -1,6 +1,7 @@
 //! Keeps mirrors equal to the authority, over any link that carries packets.
 
 mod liveness;
+mod moving;
 mod queue;
 mod receiving;
 mod seating;
@@ -8,6 +9,7 @@ mod sections;
 mod sending;
 mod session;
 mod sorter;
+mod transfers;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -15,10 +17,12 @@ use std::time::Duration;
 use muster_shared::protocol::wire::{FrameEncoder, Terms};
 use muster_shared::{IndexMap, LinkStats, PeerId, Refusal, RequestId};
 
+use self::moving::Awaited;
 use self::queue::Queue;
 pub use self::seating::Greeting;
 use self::seating::adopt;
 use self::session::Session;
+use self::transfers::Transfers;
 use crate::authority::{JournalKey, Parting, Progress};
 use crate::{Authority, EndedSeat};
 
@@ -44,6 +48,9 @@ pub struct Replicator {
     askers: BTreeMap<RequestId, Asker>,
     greetings: VecDeque<Greeting>,
     queue: Queue,
+    transfers: Transfers,
+    awaited: Awaited,
+    refusals: RefusalCounts,
     partings: Vec<Parting>,
     closed: Vec<PeerId>,
     /// Those that ended in a match that has since been replaced.
@@ -59,6 +66,13 @@ pub struct Replicator {
     last_served: usize,
     /// Kept only for its allocation.
     packet: Vec<u8>,
+}
+
+/// How often each refusal's code has been given.
+#[derive(Debug, Default)]
+pub(crate) struct RefusalCounts {
+    pub joins: BTreeMap<&'static str, u64>,
+    pub requests: BTreeMap<&'static str, u64>,
 }
 
 /// Who sent a request, and under which number of their own.
@@ -107,6 +121,9 @@ impl Replicator {
             askers: BTreeMap::new(),
             greetings: VecDeque::new(),
             queue: Queue::default(),
+            transfers: Transfers::new(),
+            awaited: Awaited::default(),
+            refusals: RefusalCounts::default(),
             partings: Vec::new(),
             closed: Vec::new(),
             ended_seats: Vec::new(),
@@ -146,6 +163,8 @@ impl Replicator {
             .ticker
             .new_ticks(self.now, self.authority.settings().tick_rate);
         self.authority.advance(self.authority.tick() + ticks);
+        self.drop_absent_players();
+        self.end_transfers();
         self.serve_queue();
         self.read_local_pipes();
     }
@@ -176,6 +195,26 @@ impl Replicator {
             .iter()
             .filter(|(_, session)| session.pipe.is_none());
         remote.map(|(peer, _)| *peer)
+    }
+
+    pub(crate) fn refusals(&self) -> &RefusalCounts {
+        &self.refusals
+    }
+
+    /// Counts a refusal of somebody who wanted a seat.
+    pub(crate) fn count_refused_join(&mut self, refusal: &Refusal) {
+        *self.refusals.joins.entry(refusal.code()).or_default() += 1;
+    }
+
+    fn answer(&mut self, asker: Asker, refusal: Option<Refusal>) {
+        if let Some(refusal) = &refusal {
+            *self.refusals.requests.entry(refusal.code()).or_default() += 1;
+        }
+        if let Some(session) = self.sessions.get_mut(&asker.peer)
+            && !session.is_parting()
+        {
+            session.answer(asker.id, refusal);
+        }
     }
 
     /// Whether no connection is open.

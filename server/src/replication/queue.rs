@@ -38,6 +38,10 @@ impl Replicator {
         self.queue.seated.pop()
     }
 
+    pub(crate) fn queued(&self) -> usize {
+        self.queue.waiting.len()
+    }
+
     /// Says whether the connection now waits. One whose key waits already takes that place.
     pub(super) fn enqueue(&mut self, peer: PeerId) -> bool {
         let join = &self.sessions[&peer].join;
@@ -70,7 +74,10 @@ impl Replicator {
 
     /// Offers whatever room there is to those who wait, in order. It comes before every other seating.
     pub(super) fn serve_queue(&mut self) {
-        if self.queue.waiting.is_empty() || self.queue.openings_seen == self.authority.openings() {
+        if self.queue.waiting.is_empty()
+            || self.queue.openings_seen == self.authority.openings()
+            || self.authority.is_frozen()
+        {
             return;
         }
         // Each is tried, since a later one may be able to take another kind of seat.

@@ -62,7 +62,10 @@ impl Replicator {
                     self.greet(peer, game_version, credentials)?;
                 }
                 Upstream::Request(id, request) => self.take_request(peer, id, request)?,
-                Upstream::Unknown => {
+                Upstream::TransferOutcome(outcome) if self.transfers.contains_key(&peer) => {
+                    self.note_transfer_outcome(peer, outcome)
+                }
+                Upstream::TransferOutcome(_) | Upstream::Unknown => {
                     if !session.requests.allow(self.now) {
                         return Err(FLOOD.into());
                     }
@@ -72,8 +75,14 @@ impl Replicator {
     }
 
     pub(super) fn check_game_version(&self, game_version: &str) -> Result<(), Refusal> {
-        let ours = &self.authority.settings().game_version;
-        if game_version != ours {
+        let settings = self.authority.settings();
+        let ours = &settings.game_version;
+        if game_version != ours
+            && !settings
+                .other_game_versions
+                .iter()
+                .any(|other| other == game_version)
+        {
             let theirs = &game_version[..game_version.floor_char_boundary(limits::LABEL_BYTES)];
             return Err(Refusal::WrongGameVersion {
                 server: ours.clone(),
@@ -120,7 +129,7 @@ impl Replicator {
             Ok(Some(asked)) => {
                 self.askers.insert(asked, Asker { peer, id });
             }
-            decided => self.sessions[&peer].answer(id, decided.err()),
+            decided => self.answer(Asker { peer, id }, decided.err()),
         }
         Ok(())
     }
@@ -135,8 +144,7 @@ impl Replicator {
             return Err(OUT_OF_TURN.into());
         }
         if let Some(record) = self.authority.roster().by_peer(peer) {
-            self.authority
-                .request(&record.key.clone(), Request::Leave)?;
+            self.authority.leave(&record.key.clone())?;
         }
         self.dismiss(peer, Refusal::Left);
         Ok(())

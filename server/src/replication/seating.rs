@@ -98,12 +98,19 @@ impl Replicator {
 
     pub(super) fn take_seat(&mut self, peer: PeerId, feed: Feed) -> Result<(), Refusal> {
         let session = &mut self.sessions[&peer];
-        let origin = if session.pipe.is_some() {
-            Origin::Local
-        } else {
-            Origin::Remote
+        let record = self.authority.roster().get(&session.join.key);
+        let awaited = record
+            .and_then(|record| record.peer)
+            .filter(|peer| self.awaited.peers.contains(peer));
+        let origin = match (&session.pipe, awaited) {
+            (_, Some(_)) => Origin::Awaited,
+            (Some(_), None) => Origin::Local,
+            (None, None) => Origin::Remote,
         };
         let slot = self.authority.admit(&session.join, origin)?;
+        if let Some(awaited) = awaited {
+            self.awaited.peers.remove(&awaited);
+        }
         session.stage = Stage::Seated { slot, feed };
         // Somebody who came back gave only their key, and may be seated in another match.
         if let Some(record) = self.authority.store().at(slot) {
@@ -114,7 +121,7 @@ impl Replicator {
                 session.join.team = Some(record.team.to_string());
             }
         }
-        if origin == Origin::Local {
+        if session.pipe.is_some() {
             self.authority.set_local(&session.join.key)?;
         }
         Ok(())
@@ -145,6 +152,7 @@ impl Replicator {
             )
             && let Ok(key) = Key::new(&session.join.key)
         {
+            self.count_refused_join(&refusal);
             self.authority.announce(Event::JoinRefused {
                 key,
                 refusal: refusal.clone(),
@@ -180,8 +188,10 @@ impl Replicator {
         self.partings.retain(|parting| parting.peer != peer);
     }
 
-    fn hold_seat(&mut self, peer: PeerId) {
-        if let Some(record) = self.authority.roster().by_peer(peer) {
+    pub(super) fn hold_seat(&mut self, peer: PeerId) {
+        if !self.is_kept_connected(peer)
+            && let Some(record) = self.authority.roster().by_peer(peer)
+        {
             let key = record.key.clone();
             self.authority
                 .note_disconnected(&key)
@@ -246,10 +256,10 @@ impl Replicator {
         self.journal_key = adopt(&mut self.authority, self.journal_key.progress());
         self.frames = FrameEncoder::default();
         self.ticker.restart(self.now);
+        self.transfers.clear();
+        self.awaited.peers.clear();
         for (_, asker) in std::mem::take(&mut self.askers) {
-            if let Some(session) = self.sessions.get_mut(&asker.peer) {
-                session.answer(asker.id, Some(Refusal::Unanswered));
-            }
+            self.answer(asker, Some(Refusal::Unanswered));
         }
 
         let sides = self.authority.roster().teams();
@@ -280,14 +290,14 @@ impl Replicator {
 }
 
 /// Starts following an authority. Any connections that it has are another replicator's, so their
-/// seats are held.
+/// seats are held, unless it is frozen.
 pub(super) fn adopt(authority: &mut Authority, after: Progress) -> JournalKey {
     // Or the other replicator would be told to part with them.
     authority.close_journal();
     let connected = authority
         .roster()
         .iter()
-        .filter(|record| record.peer.is_some());
+        .filter(|record| record.peer.is_some() && !authority.is_frozen());
     let connected: Vec<Key> = connected.map(|record| record.key.clone()).collect();
     for key in connected {
         authority

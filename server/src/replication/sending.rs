@@ -31,6 +31,7 @@ impl Replicator {
         self.withhold_frame_from_dropped();
         self.queue_frame(&journal);
         self.queue_answers(journal);
+        self.send_transfers();
         self.part_sessions();
         self.tell_positions();
         self.queue_snapshots();
@@ -114,11 +115,8 @@ impl Replicator {
 
     fn queue_answers(&mut self, journal: Journal) {
         for answer in journal.answers {
-            if let Some(asker) = self.askers.remove(&answer.id)
-                && let Some(session) = self.sessions.get_mut(&asker.peer)
-                && !session.is_parting()
-            {
-                session.answer(asker.id, answer.refusal);
+            if let Some(asker) = self.askers.remove(&answer.id) {
+                self.answer(asker, answer.refusal);
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::rate::RateLimit;
 
 /// How long a goodbye waits for the transport's own messages, and then how long it is repeated to a
 /// client that does not acknowledge it.
-const PARTING_TIME: Duration = Duration::from_secs(2);
+pub(super) const PARTING_TIME: Duration = Duration::from_secs(2);
 /// Frames may wait until they are this large, or larger than the last snapshot.
 const BACKLOG_BYTES: usize = 32 * 1024;
 const BACKLOG_MESSAGES: usize = 2048;

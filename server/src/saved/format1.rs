@@ -126,5 +126,6 @@ pub(super) fn upgrade(body: &[u8]) -> Result<Body<'_>, Malformed> {
         departed: Vec::new(),
         rest,
         host_part: host.encode().into(),
+        world: None,
     })
 }

@@ -10,7 +10,7 @@ use muster_shared::{Removal, TeamId, Tick};
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
-use crate::authority::{BesideRoster, Departed, SavedMatch};
+use crate::authority::{BesideRoster, Departed, Resumption, SavedMatch};
 use crate::{Authority, Settings, SettingsError};
 
 const FORMAT: Format = Format {
@@ -46,6 +46,8 @@ struct Body<'a> {
     rest: BesideRoster<'a>,
     #[serde(borrow, with = "serde_bytes")]
     host_part: Cow<'a, [u8]>,
+    #[serde(borrow, with = "serde_bytes")]
+    world: Option<&'a [u8]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -102,6 +104,7 @@ impl<'a> Contents<'a> {
                 .collect(),
             rest: game.rest,
             host_part: self.host_part,
+            world: game.world,
         }))
     }
 
@@ -123,6 +126,7 @@ impl<'a> Contents<'a> {
             roster: Cow::Owned(roster.into()),
             departed: departed.collect::<Result<_, _>>()?,
             rest: body.rest,
+            world: body.world,
         };
         Ok(Self {
             game,
@@ -132,7 +136,7 @@ impl<'a> Contents<'a> {
 }
 
 impl Authority {
-    /// The seats, sides, leavers, reservations and bans, with a format version and a checksum. The
+    /// The seats, sides, leavers, reservations, bans and [`Self::world`], with a format version and a checksum. The
     /// settings, gates and cameras are not in it. [`Self::revision`] says when to save again.
     pub fn save(&self) -> Vec<u8> {
         Contents {
@@ -147,6 +151,10 @@ impl Authority {
     /// Members of a side that `settings` no longer has become unassigned. Each seat is reported by an
     /// [`Event::Restored`](crate::Event::Restored).
     pub fn restore(settings: Settings, bytes: &[u8]) -> Result<Self, RestoreError> {
-        Ok(Self::from_saved(settings, Contents::open(bytes)?.game)?)
+        Ok(Self::from_saved(
+            settings,
+            Contents::open(bytes)?.game,
+            Resumption::Held,
+        )?)
     }
 }

@@ -66,6 +66,21 @@ impl Settings {
             self.game_version.len() <= limits::LABEL_BYTES,
             "must be at most 64 bytes long",
         )?;
+        let others = &self.other_game_versions;
+        require(
+            "other_game_versions",
+            others.len() <= limits::OTHER_GAME_VERSIONS
+                && others
+                    .iter()
+                    .all(|version| version.len() <= limits::LABEL_BYTES),
+            "must be at most 64 versions of at most 64 bytes each",
+        )?;
+        within("agones.empty_sec", self.agones.empty_sec, 0.0..=LONGEST_SEC)?;
+        within(
+            "agones.reserve_sec",
+            self.agones.reserve_sec,
+            1.0..=LONGEST_SEC,
+        )?;
         within("net.timeout_sec", net.timeout_sec, 0.1..=3600.0)?;
         within("net.max_pause_sec", net.max_pause_sec, 0.0..=3600.0)?;
         if let Some(password) = &net.guest_password {

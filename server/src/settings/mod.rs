@@ -25,6 +25,8 @@ pub struct Settings {
     pub seed: Option<u64>,
     /// The game's own version. A client with any other is refused. Default empty.
     pub game_version: String,
+    /// More versions that are accepted, as while two builds meet in a rolling deploy. Default none.
+    pub other_game_versions: Vec<String>,
     /// The socket.
     pub net: NetSettings,
     /// Seats and names.
@@ -40,6 +42,8 @@ pub struct Settings {
     pub spawn: SpawnSettings,
     /// Players' fields, by name, for a game that does not declare them as typed fields.
     pub fields: BTreeMap<String, FieldSettings>,
+    /// What applies only under Agones.
+    pub agones: AgonesSettings,
 }
 
 impl Default for Settings {
@@ -48,6 +52,7 @@ impl Default for Settings {
             tick_rate: 60,
             seed: None,
             game_version: String::new(),
+            other_game_versions: Vec::new(),
             net: NetSettings::default(),
             roster: RosterSettings::default(),
             teams: TeamSet::standard_pair(),
@@ -55,6 +60,7 @@ impl Default for Settings {
             spectate: SpectateSettings::default(),
             spawn: SpawnSettings::default(),
             fields: BTreeMap::new(),
+            agones: AgonesSettings::default(),
         }
     }
 }
@@ -105,6 +111,26 @@ impl Settings {
         let seed = *self.seed.get_or_insert_with(|| random() >> 1);
         tracing::info!(seed, "starting a match");
         self
+    }
+}
+
+/// The `agones` settings.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgonesSettings {
+    /// How long an allocated match may have no connected, held or reserved person before it ends.
+    /// Default 30.
+    pub empty_sec: f64,
+    /// How long an allocation's seats are reserved. Default 60.
+    pub reserve_sec: f64,
+}
+
+impl Default for AgonesSettings {
+    fn default() -> Self {
+        Self {
+            empty_sec: 30.0,
+            reserve_sec: 60.0,
+        }
     }
 }
 

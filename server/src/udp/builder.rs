@@ -1,7 +1,7 @@
 //! Starting a host.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
@@ -14,13 +14,13 @@ use thiserror::Error;
 use super::client::Outlet;
 use super::clock::ClockWatch;
 use super::guests::Guests;
+use super::origin::Origin;
 use super::saver::Saver;
 use super::shards::Shards;
-use super::{Host, HostPart, Phase, Storage};
+use super::{Host, Phase, Storage};
 use crate::rate::RateLimit;
-use crate::saved::Contents;
 use crate::{
-    Authority, Issuer, PrivateKey, Replicator, RestoreError, Settings, SettingsError, StateDir,
+    Issuer, PrivateKey, Replicator, RestoreError, Settings, SettingsError, StateDir, StoredError,
 };
 
 const NOTICES_PER_SECOND: u32 = 1000;
@@ -45,6 +45,15 @@ pub enum HostError {
     /// What the game's own storage gave cannot be opened.
     #[error(transparent)]
     Restore(#[from] RestoreError),
+    /// The export cannot be opened.
+    #[error("the export cannot be imported: {0}")]
+    Import(RestoreError),
+    /// The bytes to import are a save of a match that was running.
+    #[error("only an export can be imported, and that is the save of a running match")]
+    NotAnExport,
+    /// An import would replace saved seats.
+    #[error("another match has seats saved here: import elsewhere, or start fresh to replace it")]
+    HasAnotherMatch,
 }
 
 /// The choices that are made once, before a [`Host`] starts.
@@ -54,7 +63,7 @@ pub struct HostBuilder {
     key: Option<PrivateKey>,
     state_dir: Option<PathBuf>,
     storage: Option<Box<dyn Storage>>,
-    fresh: bool,
+    origin: Origin,
     channels: Option<ConnectionConfig>,
     network: Arc<dyn Network>,
 }
@@ -66,7 +75,7 @@ impl HostBuilder {
             key: None,
             state_dir: None,
             storage: None,
-            fresh: false,
+            origin: Origin::default(),
             channels: None,
             network: Arc::new(Udp),
         }
@@ -96,9 +105,22 @@ impl HostBuilder {
         }
     }
 
-    /// Starts a new match, keeping only the bans and the spent tickets of the saved one.
-    pub fn fresh(self, fresh: bool) -> Self {
-        Self { fresh, ..self }
+    /// Starts a new match, keeping only the bans and the spent tickets of the saved one. A save that is
+    /// damaged is set aside.
+    pub fn fresh(mut self, fresh: bool) -> Self {
+        self.origin.is_fresh = fresh;
+        self
+    }
+
+    /// Takes over the match of another host's [`Host::export`]. It stays frozen until its first client
+    /// arrives, or [`Host::thaw`].
+    ///
+    /// If the storage holds what has come of this same export, the host goes on from there, so a
+    /// restart with the same arguments loses nothing. Another match's seats are replaced only with
+    /// [`Self::fresh`].
+    pub fn import(mut self, export: impl Into<Vec<u8>>) -> Self {
+        self.origin.export = Some(export.into());
+        self
     }
 
     /// Carries the game's own renet channels too. Clients must use the same.
@@ -131,17 +153,16 @@ impl HostBuilder {
                 seats_file = Some(directory.seats_path());
             }
             if self.key.is_none() {
-                if !self.fresh {
+                if !self.origin.is_fresh {
                     directory.check_key_is_there()?;
                 }
                 self.key = Some(directory.private_key()?);
             }
         }
-        let (authority, saved) = match (self.load(), seats_file) {
+        let settings = self.settings.clone().seeded(|| self.network.random());
+        let (authority, saved) = match (self.origin.load(settings, &mut self.storage), seats_file) {
             (Err(HostError::Restore(error)), Some(file)) => {
-                return Err(
-                    files::at(&file, io::Error::new(io::ErrorKind::InvalidData, error)).into(),
-                );
+                return Err(unreadable(&file, &error).into());
             }
             (loaded, _) => loaded?,
         };
@@ -180,35 +201,26 @@ impl HostBuilder {
             waiters: Vec::new(),
             phase: Phase::Running,
             setup: Default::default(),
-            junk: 0,
-            bad_tickets: 0,
+            tally: Default::default(),
             bad_ticket_logs: RateLimit::new(BAD_TICKET_LOG_INTERVAL, 1),
             clock: ClockWatch::new(self.network.unix_time()),
             next_chores: Duration::ZERO,
             network: self.network,
         })
     }
+}
 
-    fn load(&mut self) -> Result<(Authority, HostPart), HostError> {
-        let settings = self.settings.clone().seeded(|| self.network.random());
-        let bytes = match &mut self.storage {
-            Some(storage) => storage.load()?,
-            None => None,
-        };
-        let Some(bytes) = bytes else {
-            return Ok((Authority::new(settings)?, HostPart::default()));
-        };
-        let Contents {
-            mut game,
-            host_part,
-        } = Contents::open(&bytes)?;
-        let mut host_part = HostPart::decode(&host_part).map_err(RestoreError::from)?;
-        if self.fresh {
-            game = game.only_bans();
-            host_part = host_part.only_spent_tickets();
+fn unreadable(file: &Path, error: &RestoreError) -> io::Error {
+    let way_out = match error {
+        RestoreError::Stored(StoredError::Newer { .. }) => {
+            "run that release, or move the file away"
         }
-        Ok((Authority::from_saved(settings, game)?, host_part))
-    }
+        _ => "put a good copy back, or start a fresh match (--fresh), which sets this one aside",
+    };
+    files::at(
+        file,
+        io::Error::new(io::ErrorKind::InvalidData, format!("{error}: {way_out}")),
+    )
 }
 
 impl fmt::Debug for HostBuilder {
@@ -216,7 +228,7 @@ impl fmt::Debug for HostBuilder {
         f.debug_struct("HostBuilder")
             .field("settings", &self.settings)
             .field("state_dir", &self.state_dir)
-            .field("fresh", &self.fresh)
+            .field("fresh", &self.origin.is_fresh)
             .finish_non_exhaustive()
     }
 }

@@ -165,7 +165,7 @@ impl Host {
                 return self.hang_up(peer);
             }
             None => {
-                self.junk += 1;
+                self.tally.junk += 1;
                 return;
             }
         };
@@ -174,7 +174,7 @@ impl Host {
         let is_newest = client.received.note(sequence);
         // Counted only once it is known to be the client's, or a forger could use up its allowance.
         if !client.datagrams.allow(now) {
-            self.junk += 1;
+            self.tally.junk += 1;
             return;
         }
         client

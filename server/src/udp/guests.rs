@@ -141,14 +141,12 @@ impl Host {
         self.this_tick.guests += 1;
         if let Some((responder, guest)) = Responder::guest(request) {
             let join = Join::new(guest.key.as_str()).name(guest.name);
-            self.answer_handshake(
-                responder,
-                from,
-                Ok(Applicant {
-                    join,
-                    proof: Proof::Guest(from.ip()),
-                }),
-            );
+            let applicant = Applicant {
+                join,
+                proof: Proof::Guest(from.ip()),
+            };
+            let outcome = self.saved.moving.check_running().map(|()| applicant);
+            self.answer_handshake(responder, from, outcome);
         }
     }
 }

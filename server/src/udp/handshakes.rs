@@ -13,7 +13,7 @@ use super::claims;
 use super::client::Client;
 use super::path::Path;
 use super::saving::{JOIN_SAVE_TIME, Waiting};
-use super::seating::{Applicant, Candidate};
+use super::seating::{Applicant, Candidate, Proof};
 use super::shards::{Challenged, Sealer};
 
 /// New handshakes in one tick. The rest are dropped, and their clients try again.
@@ -63,7 +63,12 @@ impl Host {
         }
         let handshake = match self.challenge(id, request) {
             Ok(handshake) => handshake,
-            Err(notice) => return self.turn_away(from, request, notice),
+            Err(notice) => {
+                if let Some(refusal) = notice.refusal_of_ticket() {
+                    self.replicator.count_refused_join(&refusal);
+                }
+                return self.turn_away(from, request, notice);
+            }
         };
 
         self.this_tick.handshakes += 1;
@@ -124,6 +129,9 @@ impl Host {
             self.note_bad_ticket(&Refusal::TicketExpired);
             return Err(Notice::Expired);
         }
+        if self.saved.moving.check_running().is_err() {
+            return Err(Notice::Frozen);
+        }
         if self.saved.spent.is_full() {
             return Err(Notice::TooManyTickets);
         }
@@ -180,7 +188,7 @@ impl Host {
             .get(&id)
             .filter(|half_open| half_open.is_released)
         else {
-            self.junk += 1;
+            self.tally.junk += 1;
             return;
         };
         let Some(accepted) = self.outlet.shards.accept(&half_open.handshake, response) else {
@@ -225,7 +233,15 @@ impl Host {
         let mut client = Client::new(id, accepted.sealer, path, from, accepted.keep_alive);
         client.game = self.channels.clone().map(GameChannels::server);
 
-        let peer = PeerId(self.network.random());
+        // After a move a seat keeps its peer, so that mirrors find no difference.
+        let kept_peer = match &applicant {
+            Ok(Applicant {
+                join,
+                proof: Proof::Secret(_),
+            }) => self.replicator.vacant_peer(&join.key),
+            _ => None,
+        };
+        let peer = kept_peer.unwrap_or_else(|| PeerId(self.network.random()));
         match applicant {
             Ok(applicant) => {
                 self.replicator.open_deferred(peer, applicant.join.clone());
@@ -250,14 +266,17 @@ impl Host {
 
     /// Undoes a handshake that no sound client would have made, and sends nothing.
     fn drop_accepted(&mut self, sealer: Sealer) {
-        self.junk += 1;
+        self.tally.junk += 1;
         self.outlet.shards.disconnect(sealer);
     }
 
     fn note_bad_ticket(&mut self, refusal: &Refusal) {
-        self.bad_tickets += 1;
+        self.tally.bad_tickets += 1;
         if self.bad_ticket_logs.allow(self.replicator.now()) {
-            tracing::warn!(so_far = self.bad_tickets, "a ticket was refused: {refusal}");
+            tracing::warn!(
+                so_far = self.tally.bad_tickets,
+                "a ticket was refused: {refusal}"
+            );
         }
     }
 }

@@ -5,6 +5,7 @@ use muster_shared::protocol::wire::{self, Malformed};
 use muster_shared::udp::datagram::Tag;
 use serde::{Deserialize, Serialize};
 
+use super::moving::Move;
 use super::passes::Passes;
 use super::secrets::Secrets;
 use super::spent::SpentTickets;
@@ -15,6 +16,7 @@ pub(crate) struct HostPart {
     pub(super) spent: SpentTickets,
     pub(super) secrets: Secrets,
     pub(super) passes: Passes,
+    pub(super) moving: Move,
 }
 
 impl HostPart {
@@ -53,7 +55,7 @@ impl HostPart {
 
     /// The passes change only along with a seat or a secret, so they need no count of their own.
     pub(super) fn revision(&self) -> u64 {
-        self.spent.revision() + self.secrets.revision()
+        self.spent.revision() + self.secrets.revision() + self.moving.revision
     }
 
     pub(super) fn note_seat_ended(&mut self, key: &str, reason: &Refusal) {

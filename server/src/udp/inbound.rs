@@ -49,13 +49,13 @@ impl Host {
             Some(Datagram::Response) if admits => self.handle_response(id, from, datagram),
             Some(Datagram::Guest) if answers_noise => self.handle_guest(from, datagram),
             Some(Datagram::Return) if answers_noise => self.handle_return(from, datagram),
-            _ => self.junk += 1,
+            _ => self.tally.junk += 1,
         }
     }
 
     /// Drops a datagram, and tells its sender why unless too many are being told.
     pub(super) fn turn_away(&mut self, to: SocketAddr, datagram: &[u8], notice: Notice) {
-        self.junk += 1;
+        self.tally.junk += 1;
         if self.notices.allow(self.replicator.now()) {
             self.outlet.port.send(&notice.about(datagram), to);
         }
@@ -78,6 +78,9 @@ impl Host {
             );
             Ok(token)
         });
+        if let Err(refusal) = &token {
+            self.replicator.count_refused_join(refusal);
+        }
         if let Some(answer) = responder.answer(token.as_ref()) {
             self.outlet.port.send(&answer, to);
         }

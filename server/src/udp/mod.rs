@@ -5,6 +5,7 @@ mod builder;
 mod claims;
 mod client;
 mod clock;
+mod figures;
 mod guests;
 mod handshakes;
 mod host_part;
@@ -12,6 +13,8 @@ mod inbound;
 mod issued;
 mod issuer;
 mod messages;
+mod moving;
+mod origin;
 mod passes;
 mod path;
 mod returns;
@@ -26,19 +29,21 @@ mod state_dir;
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use muster_shared::udp::Network;
 use muster_shared::udp::datagram::ConnectionId;
-use muster_shared::udp::{Network, Port};
 use muster_shared::{
-    Event, HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, Roster, Ticket,
+    Event, HashMap, IndexMap, LinkStats, LocalLink, PeerId, Refusal, Roster, Ticket, limits,
 };
 use renet::ConnectionConfig;
 
 pub use self::builder::{HostBuilder, HostError};
 use self::client::{Client, Outlet};
+pub use self::figures::Figures;
 pub(crate) use self::host_part::HostPart;
 pub use self::issuer::{Issuer, PrivateKey};
+pub use self::moving::MoveStage;
 pub(crate) use self::passes::{Pass, Passes};
 pub use self::saver::{SaveMark, Storage};
 use self::saving::{Phase, Setup, Waiter};
@@ -76,8 +81,7 @@ pub struct Host {
     phase: Phase,
     setup: Setup,
 
-    junk: u64,
-    bad_tickets: u64,
+    tally: figures::Tally,
     bad_ticket_logs: RateLimit,
     clock: clock::ClockWatch,
     next_chores: Duration,
@@ -133,6 +137,21 @@ impl Host {
         self.issuer.mint(join)
     }
 
+    /// Sends a player to another host, with a ticket for that one. Their `Connection` follows by itself,
+    /// and they play on here until it has a seat there, so for a moment they have both.
+    ///
+    /// The seat here then goes as [`Removal::Transferred`](crate::Removal::Transferred), as it does if
+    /// their client says nothing for [`limits::TRANSFER_TIME`]. If the ticket fails, they stay, and both
+    /// ends get an [`Event::TransferFailed`].
+    ///
+    /// # Errors
+    /// If the player has no connection or is being transferred already, or the ticket is for this host.
+    pub fn transfer(&mut self, key: &str, ticket: Ticket) -> Result<(), Refusal> {
+        let addrs: Vec<SocketAddr> = ticket.server_addrs().take(limits::HOST_ADDRS).collect();
+        self.other_hosts_addrs(addrs.as_slice())?;
+        self.replicator.transfer(key, ticket.to_bytes())
+    }
+
     /// Seats a listen server's own player, without a socket. Give the link to a `LocalClient`.
     pub fn admit_local(&mut self, join: impl Into<Join>) -> LocalLink {
         self.replicator.open_local(join)
@@ -141,17 +160,6 @@ impl Host {
     /// A player's round trip and loss, if they have a connection.
     pub fn link_stats(&self, key: &str) -> Option<LinkStats> {
         self.replicator.link_stats(key)
-    }
-
-    /// How many datagrams have been dropped as junk. They are counted, and never logged.
-    pub fn junk_datagrams(&self) -> u64 {
-        self.junk
-    }
-
-    /// How many requests had a ticket that was expired, for another key or address, or minted wrongly.
-    /// One in ten seconds is logged too.
-    pub fn bad_tickets(&self) -> u64 {
-        self.bad_tickets
     }
 
     /// Announces that the host, or everybody, is about to load, and sends that at once. For that long,
@@ -170,12 +178,21 @@ impl Host {
     /// Moves time on, and takes in what has arrived: joins, drops and requests. A `dt` of over a
     /// second is a stall, and moves the match on by one second only.
     pub fn receive(&mut self, dt: Duration) {
+        let start = Instant::now();
+        self.take_in(dt);
+        self.tally.ticks += 1;
+        self.tally.tick_time += start.elapsed();
+    }
+
+    fn take_in(&mut self, dt: Duration) {
         self.clock.advance(dt);
+        self.follow_replaced_authority();
+        self.setup.note_receive();
+        // Before the saver's time moves, so that it is due only if `wants_world` has said so.
+        self.begin_save_if_due();
         if let Some(saver) = &mut self.saver {
             saver.advance(dt);
         }
-        self.setup.note_receive();
-        self.begin_save_if_due();
         if matches!(self.phase, Phase::LastSave { .. }) {
             return;
         }
@@ -202,9 +219,11 @@ impl Host {
 
     /// Sends what has changed, and the game's own messages with it.
     pub fn send(&mut self) {
+        let start = Instant::now();
         self.note_ended_seats();
         self.drive_saves();
         self.flush_clients();
+        self.tally.tick_time += start.elapsed();
     }
 
     fn do_chores(&mut self) {
@@ -235,11 +254,8 @@ impl Host {
                 message: error.to_string(),
             });
         }
-        if !self.outlet.port.is_open()
-            && let Ok(port) = Port::open(&*self.network, self.local_addr())
-        {
+        if !self.outlet.port.is_open() && self.outlet.port.reopen(&*self.network).is_ok() {
             tracing::info!("the socket is open again");
-            self.outlet.port = port;
         }
     }
 }

@@ -78,7 +78,7 @@ impl Host {
             return;
         }
         let Some(responder) = Responder::returning(request, secret) else {
-            self.junk += 1;
+            self.tally.junk += 1;
             return;
         };
         // Charged only now that it has authenticated, or anybody could use up a seat's allowance.
@@ -92,7 +92,11 @@ impl Host {
             return;
         }
         self.this_tick.returns += 1;
-        let key = self.saved.secrets.key_of(&name);
+        let key = self
+            .saved
+            .moving
+            .check_return()
+            .and_then(|()| self.saved.secrets.key_of(&name));
         let applicant = key.map(|key| Applicant {
             join: Join::new(key.as_str()),
             proof: Proof::Secret(name),

@@ -18,6 +18,11 @@ pub trait Storage: Send + Sync {
 
     /// How that save ended, once it is durable or has failed.
     fn poll_save(&mut self) -> Option<io::Result<()>>;
+
+    /// The bytes are damaged, and a fresh match is about to replace them. A storage may keep a copy.
+    fn set_aside(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Names a save that was asked for with [`Host::request_save`](super::Host::request_save).
@@ -36,6 +41,8 @@ pub(super) struct Saver {
     next_routine: Duration,
     /// What the last save held, or `None` if the disk must be written whatever has changed.
     revision: Option<u64>,
+    pub successes: u64,
+    pub failures: u64,
     is_failing: bool,
     /// The error with which saves started failing, until it is taken. Those after it are not kept.
     failure: Option<io::Error>,
@@ -53,6 +60,8 @@ impl Saver {
             begun_at: Duration::ZERO,
             next_routine: Duration::ZERO,
             revision: None,
+            successes: 0,
+            failures: 0,
             is_failing: false,
             failure: None,
         }
@@ -88,6 +97,7 @@ impl Saver {
             Some(Ok(())) => {
                 self.ended = self.begun;
                 self.worked = self.begun;
+                self.successes += 1;
                 if std::mem::take(&mut self.is_failing) {
                     tracing::info!("the seats are being saved again");
                 }
@@ -95,6 +105,7 @@ impl Saver {
             Some(Err(error)) => {
                 self.ended = self.begun;
                 self.revision = None;
+                self.failures += 1;
                 self.fail(error);
             }
             None if self.is_hung() => self.time_out(HUNG_AFTER),
@@ -118,9 +129,13 @@ impl Saver {
         self.failure.take()
     }
 
+    /// Whether a save would begin now if anything had changed.
+    pub fn has_turn(&self) -> bool {
+        !self.is_saving() && (self.requested > self.begun || self.now >= self.next_routine)
+    }
+
     pub fn is_due(&self, revision: u64) -> bool {
-        let is_routine = self.now >= self.next_routine && self.revision != Some(revision);
-        !self.is_saving() && (self.requested > self.begun || is_routine)
+        self.has_turn() && (self.requested > self.begun || self.revision != Some(revision))
     }
 
     pub fn begin(&mut self, revision: u64, bytes: Vec<u8>) {

@@ -83,6 +83,13 @@ impl Host {
         .seal()
     }
 
+    /// Whether the next [`Self::receive`] or [`Self::update`] may begin a save. A game whose world is
+    /// costly to encode asks just before that call, and only then calls
+    /// [`Authority::set_world`](crate::Authority::set_world). It also calls that before an export and a stop.
+    pub fn wants_world(&self) -> bool {
+        !self.authority().is_frozen() && self.saver.as_ref().is_some_and(Saver::has_turn)
+    }
+
     /// Asks for everything so far to be saved at once, as before confirming a ban to an operator.
     pub fn request_save(&mut self) -> SaveMark {
         self.saver
@@ -111,8 +118,12 @@ impl Host {
             saver.poll();
         }
         self.release_waiters();
+        self.drive_redirect();
         self.drive_stop();
-        self.begin_save_if_due();
+        // The game's world may not have caught up with this tick. At the next `receive` it has.
+        if self.authority().world().is_none() {
+            self.begin_save_if_due();
+        }
         self.setup.note_send(self.authority().joins_so_far());
         if let Some(error) = self.saver.as_mut().and_then(Saver::take_failure) {
             tracing::error!(%error, "the seats could not be saved");
@@ -195,8 +206,10 @@ impl Host {
             return self.request_last_save(saves_so_far + 1);
         }
         let holds_seats = self.authority().settings().roster.reconnect_window_sec > 0.0;
+        // An export may be about to start on this address.
+        let is_exported = self.saved.moving.export().is_some();
         self.replicator
-            .shut_down(is_saved && holds_seats && self.saver.is_some());
+            .shut_down(is_exported || (is_saved && holds_seats && self.saver.is_some()));
         self.phase = Phase::Parting { is_saved };
     }
 

@@ -13,7 +13,7 @@ use super::claims;
 use super::passes::Pass;
 use super::saving::Waiting;
 use super::secrets::Holder;
-use crate::{Greeting, Join};
+use crate::{Greeting, Join, MoveStage};
 
 /// Who a ticket is for.
 pub(super) struct Applicant {
@@ -83,6 +83,10 @@ impl Host {
         if let Err(refusal) = self.check_credentials(&candidate.applicant, &credentials) {
             return self.replicator.refuse(peer, refusal);
         }
+        // Only a client that has been told of the move brings its secret here.
+        if self.move_stage() == MoveStage::Imported && matches!(proof, Proof::Secret(_)) {
+            self.run_here();
+        }
         let approved = Approved {
             candidate,
             secret: credentials.secret,
@@ -119,7 +123,10 @@ impl Host {
             run,
         } = *approved;
         self.note_ended_seats();
-        if !matches!(candidate.applicant.proof, Proof::Secret(_)) {
+        if matches!(candidate.applicant.proof, Proof::Secret(_)) {
+            self.tally.returns += 1;
+        } else {
+            self.tally.joins += 1;
             let saved_by = self.request_save();
             self.saved.passes.by_key.remove(&key);
             self.saved.secrets.install(key.clone(), secret, saved_by);

@@ -65,6 +65,17 @@ impl SpentTickets {
         self.revision += 1;
     }
 
+    /// Takes in another host's list, of which each ticket keeps the time that it had left.
+    pub fn absorb(&mut self, other: Self) {
+        for (tag, mut spent) in other.tickets {
+            let left = spent
+                .expires_at_uptime
+                .saturating_sub(other.uptime.as_secs());
+            spent.expires_at_uptime = self.uptime.as_secs().saturating_add(left);
+            self.tickets.entry(tag).or_insert(spent);
+        }
+    }
+
     /// A list that is nearly full gives up the margin.
     pub fn forget_expired(&mut self, unix_sec: u64) {
         let is_crowded = self.tickets.len() > limits::SPENT_TICKETS / 2;

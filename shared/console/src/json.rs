@@ -32,6 +32,7 @@ impl From<Refusal> for Failure {
             Refusal::Cooldown { seconds_left } => {
                 Self(merged(failure, json!({ "seconds_left": seconds_left })))
             }
+            Refusal::Moved { addrs } => Self(merged(failure, json!({ "addrs": addrs }))),
             _ => Self(failure),
         }
     }
@@ -63,6 +64,12 @@ pub fn event(event: &Event) -> Json {
         }
         Event::JoinRefused { key, refusal } => {
             with(json!({ "event": "join_refused", "key": key }), refusal)
+        }
+        Event::TransferFailed { key, refusal } => {
+            with(json!({ "event": "transfer_failed", "key": key }), refusal)
+        }
+        Event::AllocationRefused { refusal } => {
+            with(json!({ "event": "allocation_refused" }), refusal)
         }
         Event::Answered { id, refusal } => {
             let line = json!({ "event": "answered", "id": id, "accepted": refusal.is_none() });

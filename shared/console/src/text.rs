@@ -50,11 +50,14 @@ pub(super) fn plain_line(value: &Json) -> String {
     printable(&line) + "\n"
 }
 
-/// `alive`, `dead`, `waiting` or `held 42 s`. It always starts with a Latin letter: placed after a name,
+/// `alive`, `dead`, `waiting`, `held 42 s` or `stand-in 42 s`. It always starts with a Latin letter: placed after a name,
 /// that keeps a terminal from drawing the numbers that follow into a right-to-left run.
 pub fn seat_state(record: &Record, time_until: impl Fn(Tick) -> Duration) -> String {
     match record.held_until {
-        Some(until) => format!("held {} s", time_until(until).as_secs_f32().ceil()),
+        Some(until) => {
+            let held = if record.stand_in { "stand-in" } else { "held" };
+            format!("{held} {} s", time_until(until).as_secs_f32().ceil())
+        }
         None if record.alive => "alive".into(),
         None if record.team.is_playing() && record.deaths > 0 => "dead".into(),
         None => "waiting".into(),

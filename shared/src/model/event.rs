@@ -1,6 +1,7 @@
 //! What happened, for the game to react to.
 
 use std::collections::VecDeque;
+use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 
@@ -102,6 +103,14 @@ pub enum Event {
         /// Why not, or `None` if it was accepted.
         refusal: Option<Refusal>,
     },
+    /// A player who was sent to another host got no seat there, and keeps the one here. A mirror hears
+    /// only of its own.
+    TransferFailed {
+        /// The player.
+        key: Key,
+        /// Why, as their client tells it.
+        refusal: Refusal,
+    },
     /// The reader fell behind. It should read the roster afresh.
     Missed {
         /// How many events it did not get.
@@ -117,7 +126,8 @@ pub enum Event {
         /// What they ask.
         value: Ask,
     },
-    /// Server: a seat has come back from a save. A person's is held, and out of the world.
+    /// Server: a seat has come back from a save. A person's is held and out of the world, unless the
+    /// match was frozen.
     Restored {
         /// Whose.
         key: Key,
@@ -145,6 +155,16 @@ pub enum Event {
         /// Where, or `None` if the game is to choose.
         pose: Option<Pose>,
     },
+    /// Server: Agones has allocated this server, for the first time or again.
+    Allocated {
+        /// Whom seats have been reserved for.
+        keys: Vec<Key>,
+    },
+    /// Server: an allocation's seats could not be read or reserved, so none of them are.
+    AllocationRefused {
+        /// Why not.
+        refusal: Refusal,
+    },
     /// Server: the socket has stopped working. The host tries to open it again once a second.
     SocketFailed {
         /// What the system said.
@@ -160,6 +180,12 @@ pub enum Event {
     Queued {
         /// Its place, from 1.
         position: u32,
+    },
+    /// Client: this player has been sent to another host, and has a seat there. [`Synced`](Self::Synced)
+    /// follows, then the removal of every old record, and then the new ones.
+    Transferred {
+        /// The first of that host's addresses.
+        addr: SocketAddr,
     },
     /// Client: the mirror is whole, for the first time or again. What differs follows.
     Synced,
@@ -194,6 +220,8 @@ pub enum Removal {
     Removed,
     /// The bot made room for a person.
     Yielded,
+    /// The player was sent to another host.
+    Transferred,
     /// It happened while this mirror was away.
     #[serde(other)]
     Unknown,

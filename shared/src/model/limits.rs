@@ -65,6 +65,13 @@ pub const QUEUE: usize = 1024;
 pub const DEPARTED: usize = 1024;
 /// Bytes in the leavers' records.
 pub const DEPARTED_BYTES: usize = 1024 * 1024;
+/// Bytes of the game's own in a save.
+pub const WORLD_BYTES: usize = 64 * 1024 * 1024;
+/// Game versions that a host accepts beside its own.
+pub const OTHER_GAME_VERSIONS: usize = 64;
+/// How long a connected player's seat is kept for the outcome of a transfer. Their client gives up on
+/// the other host ten seconds earlier.
+pub const TRANSFER_TIME: Duration = Duration::from_secs(30);
 /// Banned keys.
 pub const BANS: usize = 65_536;
 /// Events that wait to be polled, a game's request or a removed record's metadata counting once more

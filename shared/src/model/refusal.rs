@@ -1,5 +1,7 @@
 //! Every way in which Muster says no.
 
+use std::net::SocketAddr;
+
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
@@ -91,6 +93,18 @@ pub enum Refusal {
     /// This client closed its connection. Its seat, if it had one, is held.
     #[error("You closed the connection.")]
     Quit,
+    /// The player was sent to another host, and the seat here is gone.
+    #[error("You were sent to another server.")]
+    Transferred,
+    /// The match is between two hosts. It admits nobody, and nothing in it changes.
+    #[error("The match is frozen while it moves to another server.")]
+    Frozen,
+    /// The match runs on another host now. A `Connection` follows it there.
+    #[error("The match has moved to another server.")]
+    Moved {
+        /// That host's addresses.
+        addrs: Vec<SocketAddr>,
+    },
     /// The server stopped.
     #[error("The server has shut down.")]
     Shutdown {
@@ -280,6 +294,9 @@ impl Refusal {
             Self::Replaced => "replaced",
             Self::Left => "left",
             Self::Quit => "quit",
+            Self::Transferred => "transferred",
+            Self::Frozen => "frozen",
+            Self::Moved { .. } => "moved",
             Self::Shutdown { .. } => "shutdown",
             Self::Disconnected => "disconnected",
             Self::Unreachable => "unreachable",

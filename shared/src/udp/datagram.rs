@@ -1,5 +1,7 @@
 //! What a datagram is, judged before netcode sees it.
 
+use crate::{Refusal, limits};
+
 use std::fmt;
 
 /// The buffer that any datagram fits, the game's own included.
@@ -62,10 +64,12 @@ pub enum Notice {
     UnknownSecret = 6,
     /// The host remembers as many spent tickets as it can.
     TooManyTickets = 7,
+    /// The match is frozen or has moved. The ticket is not spent.
+    Frozen = 8,
 }
 
 impl Notice {
-    const ALL: [Notice; 8] = [
+    const ALL: [Notice; 9] = [
         Notice::Stranger,
         Notice::Spent,
         Notice::Invalid,
@@ -74,7 +78,28 @@ impl Notice {
         Notice::Expired,
         Notice::UnknownSecret,
         Notice::TooManyTickets,
+        Notice::Frozen,
     ];
+
+    /// What it means for the ticket that it is about, if it is about one.
+    pub fn refusal_of_ticket(self) -> Option<Refusal> {
+        let over_limit = |what: &str, limit: usize| Refusal::OverLimit {
+            what: what.into(),
+            limit: limit as u64,
+        };
+        match self {
+            Self::Spent => Some(Refusal::TicketSpent),
+            Self::Invalid => Some(Refusal::TicketInvalid),
+            Self::Expired => Some(Refusal::TicketExpired),
+            Self::Frozen => Some(Refusal::Frozen),
+            Self::Crowded => Some(over_limit("connections", limits::CONNECTIONS)),
+            Self::TooManyTickets => Some(over_limit(
+                "tickets that are used and not yet expired",
+                limits::SPENT_TICKETS,
+            )),
+            Self::Stranger | Self::NoGuests | Self::UnknownSecret => None,
+        }
+    }
 
     /// The notice as an answer to `datagram`.
     pub fn about(self, datagram: &[u8]) -> [u8; 18] {

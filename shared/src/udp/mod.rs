@@ -11,4 +11,4 @@ mod renet_guard;
 pub mod ticket;
 
 pub use self::channels::{ChannelError, GameChannels, MusterChannel};
-pub use self::network::{Network, Port, Socket, Udp};
+pub use self::network::{Network, Port, Socket, Traffic, Udp};

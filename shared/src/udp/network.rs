@@ -90,6 +90,25 @@ pub struct Port {
     addr: SocketAddr,
     socket: Option<Box<dyn Socket>>,
     failure: Option<io::Error>,
+    sent: Traffic,
+    received: Traffic,
+}
+
+/// What has gone through a socket in one direction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Datagrams.
+    pub datagrams: u64,
+    /// Their bytes, without the headers of UDP and IP.
+    pub bytes: u64,
+}
+
+impl Traffic {
+    fn count(&mut self, len: usize) {
+        self.datagrams += 1;
+        self.bytes += len as u64;
+    }
 }
 
 impl Port {
@@ -100,7 +119,25 @@ impl Port {
             addr: socket.local_addr(),
             socket: Some(socket),
             failure: None,
+            sent: Traffic::default(),
+            received: Traffic::default(),
         })
+    }
+
+    /// Opens another socket on the same address.
+    pub fn reopen(&mut self, network: &dyn Network) -> io::Result<()> {
+        self.socket = Some(network.bind(self.addr)?);
+        Ok(())
+    }
+
+    /// What has been sent so far.
+    pub fn sent(&self) -> Traffic {
+        self.sent
+    }
+
+    /// What has been read so far.
+    pub fn received(&self) -> Traffic {
+        self.received
     }
 
     /// The address that it is, or was, bound to.
@@ -121,7 +158,10 @@ impl Port {
     /// The next datagram's length and sender, if one is waiting.
     pub fn recv(&mut self, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
         match self.socket.as_mut()?.recv(buffer) {
-            Ok(received) => Some(received),
+            Ok((len, from)) => {
+                self.received.count(len);
+                Some((len, from))
+            }
             Err(error) if error.kind() == ErrorKind::WouldBlock => None,
             // More may be waiting behind it, so it counts as an empty datagram.
             Err(error) if is_about_one_datagram(&error) => Some((0, self.addr)),
@@ -134,6 +174,7 @@ impl Port {
 
     /// Sends a datagram. One that cannot be sent is lost, as any may be.
     pub fn send(&mut self, datagram: &[u8], to: SocketAddr) {
+        self.sent.count(datagram.len());
         // A sender's address is a stranger's choice, so few errors may count against the socket.
         if let Some(socket) = &mut self.socket
             && let Err(error) = socket.send(datagram, to)

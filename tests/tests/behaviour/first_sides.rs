@@ -293,3 +293,63 @@ fn a_group_keeps_to_a_sides_share_unless_it_names_the_side() {
         Ok(team("red"))
     );
 }
+
+#[test]
+fn a_spectator_who_takes_a_bots_seat_goes_where_a_person_is_needed() {
+    let mut game = seated("ada:blue bob:blue", |settings| {
+        settings.roster.max_players = 4;
+        settings.roster.spectator_seats = 2;
+    });
+    fill_with_bots(&mut game, 2);
+    for key in ["fan", "forced"] {
+        game.join(Join::new(key).team("spectator")).unwrap();
+    }
+    assert_eq!(
+        game.request_switch("fan", "blue").unwrap_err().code(),
+        "unbalanced"
+    );
+    game.leave_spectators("fan").unwrap();
+    game.force_team("forced", "red").unwrap();
+    assert_eq!(members(&game, "red"), ["fan", "forced"]);
+}
+
+#[test]
+fn a_spectator_who_wants_to_play_follows_their_party() {
+    let mut game = seated("bob:blue", defaults);
+    game.join(Join::new("ada").party("duo")).unwrap();
+    game.join(Join::new("eve").party("duo").team("spectator"))
+        .unwrap();
+    game.leave_spectators("eve").unwrap();
+    assert_eq!(members(&game, "red"), ["ada", "eve"]);
+}
+
+#[test]
+fn no_detour_lets_a_switch_displace_a_bot() {
+    let mut game = seated("ada:blue bob:blue", capped(2));
+    fill_with_bots(&mut game, 2);
+    game.request_switch("ada", "unassigned").unwrap();
+    assert_eq!(
+        game.request_switch("ada", "red").unwrap_err().code(),
+        "team_full"
+    );
+}
+
+#[test]
+fn bots_yield_to_keep_a_partys_side_within_its_share() {
+    let mut game = authority(|settings| settings.roster.max_players = 10);
+    fill_with_bots(&mut game, 6);
+    for mate in 0..5 {
+        game.join(Join::new(mate.to_string()).party("five"))
+            .unwrap();
+    }
+    assert_eq!(members(&game, "blue"), ["0", "1", "2", "3", "4"]);
+}
+
+#[test]
+fn nobody_spawns_from_a_spectators_seat() {
+    let mut game = seated("fan:spectator", |settings| {
+        settings.roster.spectator_seats = 1
+    });
+    game.request_switch("fan", "unassigned").unwrap();
+    assert_eq!(game.spawn("fan"), Err(Refusal::Spectating));
+}

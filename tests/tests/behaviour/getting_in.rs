@@ -184,3 +184,22 @@ fn a_second_connection_without_priority_goes_to_the_back() {
         [Some(1), Some(2)]
     );
 }
+
+#[test]
+fn leaving_just_as_the_turn_comes_leaves_no_seat_behind() {
+    let mut game = Harness::new(
+        Net::simulated(1),
+        settings(one_seat(1)),
+        Some(Default::default()),
+        None,
+    );
+    game.authority().join("ada").unwrap();
+    game.authority()
+        .set_request_gate(|_, _, _| Err("Stay.".into()));
+    let bob = queue_up(&mut game, "bob");
+    game[bob].mirror_mut().request(Request::Leave).unwrap();
+    game.step();
+    game.authority().remove("ada").unwrap();
+    assert_eq!(game.closed(bob), Refusal::Left);
+    assert!(game.roster().is_empty());
+}

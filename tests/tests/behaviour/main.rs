@@ -20,6 +20,7 @@ mod library_facts;
 mod logs;
 mod may_watch;
 mod mirroring;
+mod moves;
 mod names;
 mod next_match;
 mod own_renet;
@@ -40,8 +41,10 @@ mod stand_ins;
 mod stored_files;
 mod switching;
 mod tickets;
+mod transfers;
 mod typed_fields;
 mod wire_format;
+mod worlds;
 
 use std::time::Duration;
 

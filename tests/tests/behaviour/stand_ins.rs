@@ -116,3 +116,22 @@ fn a_life_outlasts_two_restarts() {
     game.stand_in("ada").unwrap();
     assert!(record(&game, "ada").alive);
 }
+
+#[test]
+fn a_stand_in_finds_room_wherever_its_owner_would() {
+    let mut game = seated("ada", |settings| {
+        settings.roster.max_players = 1;
+        settings.roster.priority_seats = 1;
+        settings.roster.held_seats_count = false;
+    });
+    game.join(Join::new("staff").priority()).unwrap();
+    for key in ["ada", "staff"] {
+        game.note_disconnected(key).unwrap();
+    }
+    game.join(Join::new("bot").bot()).unwrap();
+    assert_eq!(
+        [game.stand_in("ada"), game.stand_in("staff")],
+        [Ok(()), Ok(())]
+    );
+    assert_eq!(keys(game.roster()), ["ada", "staff"]);
+}

@@ -287,8 +287,13 @@ fn a_damaged_or_newer_state_file_stops_start_up_and_is_left_as_it_is() {
         ),
     ] {
         fs::write(&path, &bytes).unwrap();
+        let way_out = if cause.contains("newer") {
+            "run that release, or move the file away"
+        } else {
+            "put a good copy back, or start a fresh match (--fresh), which sets this one aside"
+        };
         let expected = format!(
-            "{}: the saved state cannot be opened: {cause}",
+            "{}: the saved state cannot be opened: {cause}: {way_out}",
             path.display()
         );
         assert_eq!(bind(directory.path()).unwrap_err().to_string(), expected);

@@ -154,11 +154,12 @@ fn status(mirror: &Mirror, is_json: bool) -> Json {
             |tick| mirror.time_until(tick),
             |record| (Some(&record.key) == me).then_some(link),
         );
-        let watching = mirror
-            .target()
-            .map(|target| format!(", watching {target}"))
-            .unwrap_or_default();
-        return json!({ "text": format!("{state}{watching}\n{table}") });
+        let detail = match (mirror.state(), mirror.target()) {
+            (State::Queued { position }, _) => format!(" at position {position}"),
+            (_, Some(target)) => format!(", watching {target}"),
+            (_, None) => String::new(),
+        };
+        return json!({ "text": format!("{state}{detail}\n{table}") });
     }
     let mut own = json!({
         "state": state,

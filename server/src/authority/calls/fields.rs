@@ -96,6 +96,9 @@ impl Authority {
 
     /// Switches every point of a group on or off, and says how many there are.
     pub fn set_spawns_active(&mut self, group: &str, active: bool) -> usize {
+        if self.is_frozen() {
+            return 0;
+        }
         let mut settings = self.settings().clone();
         let mut points = 0;
         for point in &mut settings.spawn.points {
@@ -143,6 +146,6 @@ impl Authority {
             .slots()
             .map(|(slot, _)| step(slot))
             .collect();
-        self.engine.commit(steps);
+        self.engine.commit_unless_frozen(steps);
     }
 }

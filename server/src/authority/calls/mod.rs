@@ -7,7 +7,9 @@ mod metadata;
 mod requests;
 mod seats;
 mod sides;
+mod transfers;
 mod watching;
+mod world;
 
 pub(super) use self::requests::RequestGate;
 pub(super) use self::seats::JoinGate;

@@ -3,7 +3,7 @@
 use muster_shared::{Record, Refusal, Request, RequestId, Roster, TeamId};
 
 use crate::authority::Authority;
-use crate::authority::rules::{requests, seats};
+use crate::authority::rules::requests;
 
 pub(in crate::authority) type RequestGate =
     dyn FnMut(&Record, &Request, &Roster) -> Result<(), String> + Send + Sync;
@@ -13,6 +13,7 @@ impl Authority {
     /// the [`Event::Asked`](crate::Event::Asked), whose answer comes later as an
     /// [`Event::Answered`](crate::Event::Answered).
     pub fn request(&mut self, key: &str, request: Request) -> Result<Option<RequestId>, Refusal> {
+        self.engine.check_thawed()?;
         let slot = self.state().find_connected(key)?;
         self.check_request(key, &request)?;
         match request {
@@ -22,7 +23,7 @@ impl Authority {
                     .decide(|state, settings| requests::ask(state, settings, slot, value))?;
                 return Ok(Some(id));
             }
-            Request::Leave => self.engine.commit(seats::leave(self.state(), slot)),
+            Request::Leave => self.leave(key)?,
             Request::Switch(side) => self.request_switch(key, &side)?,
             Request::Spectate => self.request_switch(key, TeamId::SPECTATOR)?,
             Request::Play => self.leave_spectators(key)?,
@@ -59,7 +60,9 @@ impl Authority {
     /// Accepts or refuses a request of the game's own. The client sees what was changed before it sees
     /// the answer. [`Refusal::because`] makes a refusal from the game's own sentence.
     pub fn answer(&mut self, id: RequestId, outcome: Result<(), Refusal>) -> Result<(), Refusal> {
+        // It changes nothing that an export holds, so it works on a frozen match too.
         self.engine
-            .decide(|state, _| requests::answer(state, id, outcome.err()))
+            .commit(requests::answer(self.state(), id, outcome.err())?);
+        Ok(())
     }
 }

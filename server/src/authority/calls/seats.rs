@@ -16,6 +16,7 @@ impl Authority {
     /// Seats a player or a bot, or gives a held seat back to its key with nothing lost. A person who is
     /// seated without a connection has the seat until they arrive with one.
     pub fn join(&mut self, join: impl Into<Join>) -> Result<(), Refusal> {
+        self.engine.check_thawed()?;
         let join = join.into();
         let seating = seats::join(self.state(), self.settings(), &join)?;
         self.seat(&join, seating)?;
@@ -24,6 +25,7 @@ impl Authority {
 
     /// Seats a connection whose key has been proved, in place of any connection that the key has.
     pub(crate) fn admit(&mut self, join: &Join, origin: Origin) -> Result<Slot, Refusal> {
+        self.engine.check_thawed()?;
         let seating = seats::admit(self.state(), self.settings(), join, origin)?;
         self.seat(join, seating)
     }
@@ -54,6 +56,12 @@ impl Authority {
             .decide(|state, settings| seats::disconnect(state, settings, key))
     }
 
+    /// As a [`Request::Leave`](crate::Request::Leave) that no gate is asked about.
+    pub(crate) fn leave(&mut self, key: &str) -> Result<(), Refusal> {
+        self.engine
+            .decide(|state, _| Ok(seats::leave(state, state.find(key)?)))
+    }
+
     /// Removes a record at once, held or not.
     pub fn remove(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine.decide(|state, _| seats::remove(state, key))
@@ -79,7 +87,8 @@ impl Authority {
 
     /// Lifts a ban, and says whether there was one.
     pub fn unban(&mut self, key: &str) -> bool {
-        let Some((key, _)) = self.state().bans().by_key().get_key_value(key) else {
+        let ban = self.state().bans().by_key().get_key_value(key);
+        let Some((key, _)) = ban.filter(|_| !self.is_frozen()) else {
             return false;
         };
         self.engine.commit([Step::Unban(key.clone())]);
@@ -111,10 +120,15 @@ impl Authority {
         team: Option<&str>,
         time: Duration,
     ) -> Result<TeamId, Refusal> {
+        self.engine.check_thawed()?;
         let (side, steps) =
             reservations::reserve_group(self.state(), self.settings(), keys, party, team, time)?;
         self.engine.commit(steps);
         Ok(side)
+    }
+
+    pub(crate) fn reserved_seats(&self) -> usize {
+        self.state().reservations().by_key().len()
     }
 
     /// Lets the game play a held seat. If it was alive when its owner dropped, it is alive again without

@@ -7,7 +7,7 @@ use muster_shared::{Event, ObjectId, Refusal, Round, SideRules, Slot, TeamId};
 use crate::Settings;
 use crate::authority::dice::Dice;
 use crate::authority::engine::Stages;
-use crate::authority::rules::{assignment, overrides, rebalance, round, scramble, switching};
+use crate::authority::rules::{overrides, rebalance, round, scramble, switching, waiting};
 use crate::authority::{Authority, BalanceMove, Match, Rebalance, State, Step};
 
 impl Authority {
@@ -61,7 +61,7 @@ impl Authority {
     }
 
     /// Puts a player on a side, whatever the policy and the side's capacity say. Somebody in one of
-    /// the `spectator_seats` is refused with [`Refusal::Full`] if no player's seat is free.
+    /// the `spectator_seats` is refused with [`Refusal::Full`] if no player's seat can be had.
     pub fn force_team(&mut self, key: &str, team: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| overrides::force_side(state, settings, key, team))
@@ -74,8 +74,8 @@ impl Authority {
 
     /// Puts a whole party on one side as [`Self::force_team`] would, and says how many are in it.
     pub fn force_party(&mut self, party: &str, team: &str) -> Result<usize, Refusal> {
-        let steps = overrides::force_party(self.state(), self.settings(), party, team)?;
-        let members = steps.len();
+        self.engine.check_thawed()?;
+        let (members, steps) = overrides::force_party(self.state(), self.settings(), party, team)?;
         self.engine.commit(steps);
         Ok(members)
     }
@@ -104,6 +104,9 @@ impl Authority {
     /// without a party mate on their side, then those whom it has not moved before, and then follows
     /// the victim rule. Whoever is moved starts a cooldown.
     pub fn rebalance(&mut self) -> Rebalance {
+        if self.is_frozen() {
+            return Rebalance::default();
+        }
         self.engine
             .in_stages(|stages| even_sides(stages, &mut self.dice))
     }
@@ -112,6 +115,9 @@ impl Authority {
     /// keeping parties together where
     /// even sides allow it. Those whom a rebalance could not move stay where they are.
     pub fn scramble(&mut self) -> Vec<BalanceMove> {
+        if self.is_frozen() {
+            return Vec::new();
+        }
         let moves = scramble::scramble(self.state(), self.settings());
         self.engine.commit(moves.steps);
         moves.report
@@ -120,14 +126,14 @@ impl Authority {
     /// Starts or ends a round. With `autobalance` on, a round that becomes `over` evens the sides, and
     /// this gives that report.
     pub fn set_round(&mut self, round: Round) -> Rebalance {
-        if round == self.roster().round() {
+        if round == self.roster().round() || self.is_frozen() {
             return Rebalance::default();
         }
 
         self.engine.in_stages(|stages| {
             stages.commit(round::change(stages.state(), round));
             // Before the sides are judged, since a new round ends every lockout.
-            while let Some(steps) = assignment::place_waiting(stages.state(), stages.settings()) {
+            while let Some(steps) = waiting::place_first(stages.state(), stages.settings()) {
                 stages.commit(steps);
             }
             if round == Round::Over && stages.settings().policy.autobalance {
@@ -141,7 +147,8 @@ impl Authority {
     /// Starts the next match with everybody who is seated. It forgets the [`Self::departed`], takes
     /// everybody out of the world, and resets the counters and the round. Sides and fields stay.
     pub fn new_match(&mut self) {
-        self.engine.commit(round::new_match(self.state()));
+        self.engine
+            .commit_unless_frozen(round::new_match(self.state()));
     }
 
     /// Opens or closes a playing side, or changes its capacity or friendly fire. Nobody is moved off it.

@@ -63,12 +63,12 @@ impl Authority {
 
     /// Turns a viewer's camera off, until they ask again or next die.
     pub fn stop_watching(&mut self, viewer: &str) -> Result<(), Refusal> {
-        let viewer = self.state().find(viewer)?;
-        self.engine.commit([Step::SetWish {
-            viewer,
-            wants_to_watch: false,
-        }]);
-        Ok(())
+        self.engine.decide(|state, _| {
+            Ok([Step::SetWish {
+                viewer: state.find(viewer)?,
+                wants_to_watch: false,
+            }])
+        })
     }
 
     /// Whom a viewer is watching.

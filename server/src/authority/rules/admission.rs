@@ -7,11 +7,21 @@ use crate::{Join, Settings};
 
 /// Who needs a seat.
 #[derive(Clone, Copy)]
-pub struct Seeker<'a> {
-    pub key: &'a str,
+pub struct Seeker {
     pub only_watches: bool,
     pub has_priority: bool,
     pub is_bot: bool,
+}
+
+impl Seeker {
+    /// The holder of a seat that does not count as it is: one that is held, or a spectator's.
+    pub fn seated(state: &State, slot: Slot, only_watches: bool) -> Self {
+        Self {
+            only_watches,
+            has_priority: state.seat(slot).saved.has_priority,
+            is_bot: state.record(slot).bot,
+        }
+    }
 }
 
 /// A seat that can be had.
@@ -44,53 +54,75 @@ fn has_spectator_seat_free(state: &State, settings: &Settings) -> bool {
     taken(state, settings, SeatKind::Spectator) < settings.roster.spectator_seats
 }
 
-/// The ordinary seats that are taken, or kept from this key.
-fn unavailable(state: &State, settings: &Settings, key: &str) -> u32 {
-    let reservations = state.reservations().by_key();
-    // Somebody who is expected competes only with those who are seated.
-    let reserved = if reservations.contains_key(key) {
-        0
-    } else {
-        reservations.len() as u32
-    };
-    taken(state, settings, SeatKind::Ordinary) + reserved
+/// The seats that can be had, from which several can be taken in turn.
+pub struct Vacancies {
+    max_players: u32,
+    spectator: u32,
+    /// Below 0 if more are taken than there are, as after the capacity was lowered.
+    ordinary: i64,
+    yielding_bots: i64,
+    priority: u32,
 }
 
-fn yielding_bots(state: &State, settings: &Settings) -> u32 {
-    if settings.roster.bots_yield {
-        state.index().yielding_bots
-    } else {
-        0
+impl Vacancies {
+    pub fn new(state: &State, settings: &Settings) -> Self {
+        let seats = &settings.roster;
+        let taken = |kind| taken(state, settings, kind);
+        let reserved = state.reservations().by_key().len() as i64;
+        let yielding_bots = if seats.bots_yield {
+            state.index().yielding_bots
+        } else {
+            0
+        };
+        Self {
+            max_players: seats.max_players,
+            spectator: seats
+                .spectator_seats
+                .saturating_sub(taken(SeatKind::Spectator)),
+            ordinary: i64::from(seats.max_players)
+                - i64::from(taken(SeatKind::Ordinary))
+                - reserved,
+            yielding_bots: yielding_bots.into(),
+            priority: seats
+                .priority_seats
+                .saturating_sub(taken(SeatKind::Priority)),
+        }
     }
-}
 
-/// How many more keys the ordinary seats could be kept for.
-pub fn reservable_seats(state: &State, settings: &Settings) -> u32 {
-    let staying = taken(state, settings, SeatKind::Ordinary) - yielding_bots(state, settings);
-    settings
-        .roster
-        .max_players
-        .saturating_sub(staying + state.reservations().by_key().len() as u32)
-}
+    /// Somebody who is expected competes only with those who are seated.
+    pub fn for_key(state: &State, settings: &Settings, key: &str) -> Self {
+        let mut vacancies = Self::new(state, settings);
+        let reservations = state.reservations().by_key();
+        if reservations.contains_key(key) {
+            vacancies.ordinary += reservations.len() as i64;
+        }
+        vacancies
+    }
 
-pub fn find_seat(state: &State, settings: &Settings, seeker: Seeker) -> Result<Vacancy, Refusal> {
-    if seeker.only_watches && has_spectator_seat_free(state, settings) {
-        return Ok(Vacancy::Free(SeatKind::Spectator));
+    /// How many more people the ordinary seats could take.
+    pub fn for_people(&self) -> usize {
+        (self.ordinary + self.yielding_bots).max(0) as usize
     }
-    let seats = settings.roster.max_players;
-    let unavailable = unavailable(state, settings, seeker.key);
-    if unavailable < seats {
-        return Ok(Vacancy::Free(SeatKind::Ordinary));
+
+    pub fn take(&mut self, seeker: Seeker) -> Result<Vacancy, Refusal> {
+        if seeker.only_watches && self.spectator > 0 {
+            self.spectator -= 1;
+            Ok(Vacancy::Free(SeatKind::Spectator))
+        } else if self.ordinary > 0 {
+            self.ordinary -= 1;
+            Ok(Vacancy::Free(SeatKind::Ordinary))
+        } else if !seeker.is_bot && self.for_people() > 0 {
+            self.yielding_bots -= 1;
+            Ok(Vacancy::OfBot)
+        } else if seeker.has_priority && self.priority > 0 {
+            self.priority -= 1;
+            Ok(Vacancy::Free(SeatKind::Priority))
+        } else {
+            Err(Refusal::Full {
+                seats: self.max_players,
+            })
+        }
     }
-    if !seeker.is_bot && unavailable - yielding_bots(state, settings) < seats {
-        return Ok(Vacancy::OfBot);
-    }
-    if seeker.has_priority
-        && taken(state, settings, SeatKind::Priority) < settings.roster.priority_seats
-    {
-        return Ok(Vacancy::Free(SeatKind::Priority));
-    }
-    Err(Refusal::Full { seats })
 }
 
 /// What only a newcomer must pass.
@@ -126,34 +158,6 @@ pub fn fill_spectator_seat(state: &State, settings: &Settings) -> Option<Step> {
     Some(Step::SetSeatKind(slot, SeatKind::Spectator))
 }
 
-/// Finds room for a seat that does not count as it is: one that is held, or a spectator's that is to
-/// play.
-pub fn find_seat_again(
-    state: &State,
-    settings: &Settings,
-    slot: Slot,
-    only_watches: bool,
-) -> Result<Vacancy, Refusal> {
-    let record = state.record(slot);
-    let seeker = Seeker {
-        key: &record.key,
-        only_watches,
-        has_priority: state.seat(slot).saved.has_priority,
-        is_bot: record.bot,
-    };
-    find_seat(state, settings, seeker)
-}
-
-/// Whether so many of the ordinary seats are free, with no bot yielding.
-pub fn check_free_seats(state: &State, settings: &Settings, wanted: u32) -> Result<(), Refusal> {
-    let seats = settings.roster.max_players;
-    let reserved = state.reservations().by_key().len() as u32;
-    if wanted > seats.saturating_sub(taken(state, settings, SeatKind::Ordinary) + reserved) {
-        return Err(Refusal::Full { seats });
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
@@ -165,18 +169,12 @@ mod tests {
     fn a_reservation_keeps_others_out_and_lets_its_own_key_in() {
         let mut game = seated("ada", |settings| settings.roster.max_players = 2);
         game.reserve("bob", Duration::from_secs(2)).unwrap();
-        let find = |key| {
-            find_seat(
-                game.state(),
-                game.settings(),
-                Seeker {
-                    key,
-                    only_watches: false,
-                    has_priority: false,
-                    is_bot: false,
-                },
-            )
+        let seeker = Seeker {
+            only_watches: false,
+            has_priority: false,
+            is_bot: false,
         };
+        let find = |key| Vacancies::for_key(game.state(), game.settings(), key).take(seeker);
         assert_eq!(find("bob"), Ok(Vacancy::Free(SeatKind::Ordinary)));
         assert_eq!(find("cy"), Err(Refusal::Full { seats: 2 }));
     }

@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 
 use muster_shared::balance::{self, Count};
-use muster_shared::{Label, Refusal, Slot, TeamId, TeamReason};
+use muster_shared::{Label, Refusal, Slot, TeamId};
 
-use super::room::Room;
-use super::{State, Step, counts, round};
+use super::{State, counts, round};
 use crate::Settings;
 
 /// Somebody who needs a side.
@@ -48,7 +47,16 @@ pub fn first_side(
     if wished.is_some() || !settings.policy.auto_assign {
         return wished;
     }
-    who.party
+    by_party_or_load(state, settings, who.party, sides)
+}
+
+pub fn by_party_or_load(
+    state: &State,
+    settings: &Settings,
+    party: Option<&Label>,
+    sides: &[Count],
+) -> Option<usize> {
+    party
         .and_then(|party| side_of_party(state, settings, party, sides))
         .or_else(|| least_loaded(state, settings, sides))
 }
@@ -97,42 +105,6 @@ pub fn no_room(state: &State, position: usize) -> Refusal {
         }
     } else {
         Refusal::TeamClosed { team }
-    }
-}
-
-/// Gives a side to the earliest of those who wait for one and can have one now.
-pub fn place_waiting(state: &State, settings: &Settings) -> Option<Vec<Step>> {
-    let waiting = &state.index().waiting;
-    if waiting.is_empty() {
-        return None;
-    }
-    let sides = counts::of_sides(state, settings);
-    let for_bots = Room::new(state, settings, sides.clone(), false);
-    let for_people = Room::new(state, settings, sides, true);
-    for_people.least_loaded(state, settings)?;
-    waiting.values().find_map(|&slot| {
-        let room = if state.record(slot).bot {
-            &for_bots
-        } else {
-            &for_people
-        };
-        let side = room.first_side(state, settings, seated(state, slot))?;
-        let mut steps = Vec::from_iter(room.yield_bot(state, Some(side)));
-        steps.extend(assign(state, slot, Some(side)));
-        Some(steps)
-    })
-}
-
-/// Puts somebody on the side that was found for them. With none, they wait for one.
-pub fn assign(state: &State, slot: Slot, side: Option<usize>) -> Vec<Step> {
-    let to = |side| Step::Move {
-        slot,
-        side,
-        reason: TeamReason::Assigned,
-    };
-    match side {
-        Some(side) => vec![to(state.side_at(side))],
-        None => vec![to(TeamId::unassigned()), Step::WaitForSide(slot)],
     }
 }
 

@@ -108,7 +108,7 @@ pub fn set_alive(
     if record.alive {
         return Ok(None);
     }
-    if record.team.is_spectator() {
+    if record.team.is_spectator() || state.seat(slot).saved.kind == super::SeatKind::Spectator {
         return Err(Refusal::Spectating);
     }
     if !record.team.is_playing() && round::is_locked_out(state, settings, key) {

@@ -25,6 +25,8 @@ pub mod seats;
 pub mod spawns;
 pub mod switching;
 pub mod time;
+pub mod transfers;
+pub mod waiting;
 pub mod watching;
 
 use super::SeatKind;

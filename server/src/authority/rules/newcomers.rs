@@ -2,9 +2,9 @@
 
 use muster_shared::{Record, Refusal, Role, TeamId, TeamReason};
 
-use super::admission::{self, Seeker};
+use super::admission::{self, Seeker, Vacancies};
 use super::assignment::Unplaced;
-use super::room::Room;
+use super::room::{Entrant, Room};
 use super::seats::Seating;
 use super::{Newcomer, State, Step, budget, counts, fields};
 use crate::authority::SavedSeat;
@@ -23,12 +23,11 @@ pub fn seat(
     let only_watches =
         join.role != Role::Player || fixed_side.as_ref().is_some_and(TeamId::is_spectator);
     let seeker = Seeker {
-        key: &ids.key,
         only_watches,
         has_priority: join.priority,
         is_bot: join.bot,
     };
-    let vacancy = admission::find_seat(state, settings, seeker)?;
+    let vacancy = Vacancies::for_key(state, settings, &ids.key).take(seeker)?;
 
     let mut seat = SavedSeat {
         kind: vacancy.kind(),
@@ -44,7 +43,12 @@ pub fn seat(
     let record = new_record(state, settings, join, ids)?;
 
     let sides = counts::without_reserved(state, settings, [record.key.as_str()]);
-    let room = Room::new(state, settings, sides, !join.bot).with(vacancy);
+    let entrant = Entrant {
+        party: record.party.as_ref(),
+        outranks_bots: !join.bot,
+        vacancy,
+    };
+    let room = Room::new(state, settings, sides, entrant);
     let who = Unplaced {
         key: &record.key,
         party: record.party.as_ref(),
@@ -53,7 +57,7 @@ pub fn seat(
     };
     let (side, counted_side) = match fixed_side {
         Some(side) => (side, None),
-        None => match room.first_side(state, settings, who) {
+        None => match room.side_for(who) {
             Some(side) => (state.side_at(side), Some(side)),
             None => {
                 seat.is_waiting = who.is_owed_a_side(settings);
@@ -62,7 +66,7 @@ pub fn seat(
         },
     };
 
-    let mut steps = Vec::from_iter(room.yield_bot(state, counted_side));
+    let mut steps = room.make_room(counted_side);
     let slot = state.free_slot();
     steps.push(Step::Seat(
         slot,

@@ -2,7 +2,8 @@
 
 use muster_shared::{ObjectId, Refusal, Role, SideRules, Slot, TeamId, TeamReason, limits};
 
-use super::{SeatKind, State, Step, admission, counts, metadata, reservations};
+use super::admission::{Seeker, Vacancies, Vacancy};
+use super::{SeatKind, State, Step, counts, metadata, reservations, room};
 use crate::Settings;
 
 pub fn force_side(
@@ -19,13 +20,13 @@ pub fn force_side(
     force(state, settings, &[slot], &side)
 }
 
-/// One step for each member.
+/// Gives the number of members too.
 pub fn force_party(
     state: &State,
     settings: &Settings,
     party: &str,
     side: &str,
-) -> Result<Vec<Step>, Refusal> {
+) -> Result<(usize, Vec<Step>), Refusal> {
     let side = state.find_side(side)?;
     let members: Vec<Slot> = state
         .roster()
@@ -33,35 +34,56 @@ pub fn force_party(
         .filter(|(_, record)| record.is_player() && record.party.as_deref() == Some(party))
         .map(|(slot, _)| slot)
         .collect();
-    force(state, settings, &members, &side)
+    Ok((members.len(), force(state, settings, &members, &side)?))
 }
 
-/// Not even the game can play more people than the server has seats for.
 fn force(
     state: &State,
     settings: &Settings,
     slots: &[Slot],
     side: &TeamId,
 ) -> Result<Vec<Step>, Refusal> {
-    if side.is_playing() {
-        let needs_players_seat = |slot: &&Slot| {
-            let record = state.record(**slot);
-            state.seat(**slot).saved.kind == SeatKind::Spectator
-                && record.is_player()
-                && counts::is_counted(settings, record)
-        };
-        admission::check_free_seats(
-            state,
-            settings,
-            slots.iter().filter(needs_players_seat).count() as u32,
-        )?;
-    }
-    let moves = slots.iter().map(|&slot| Step::Move {
+    let mut steps = match state.position_of(side) {
+        Some(side) => find_players_seats(state, settings, slots, side)?,
+        None => Vec::new(),
+    };
+    steps.extend(slots.iter().map(|&slot| Step::Move {
         slot,
         side: side.clone(),
         reason: TeamReason::Forced,
-    });
-    Ok(moves.collect())
+    }));
+    Ok(steps)
+}
+
+/// Not even the game can play more people than the server has seats for.
+fn find_players_seats(
+    state: &State,
+    settings: &Settings,
+    slots: &[Slot],
+    side: usize,
+) -> Result<Vec<Step>, Refusal> {
+    let mut vacancies = Vacancies::new(state, settings);
+    let mut bots = None;
+    let mut steps = Vec::new();
+    for &slot in slots {
+        let record = state.record(slot);
+        if state.seat(slot).saved.kind != SeatKind::Spectator
+            || !record.is_player()
+            || !counts::is_counted(settings, record)
+        {
+            continue;
+        }
+        let vacancy = vacancies.take(Seeker::seated(state, slot, false))?;
+        if vacancy == Vacancy::OfBot {
+            let bots = bots
+                .get_or_insert_with(|| room::bots_in_yielding_order(state, Some(side)).into_iter());
+            let bot = bots.find(|bot| !slots.contains(bot));
+            let seats = settings.roster.max_players;
+            steps.push(room::yield_seat(bot.ok_or(Refusal::Full { seats })?));
+        }
+        steps.push(Step::SetSeatKind(slot, vacancy.kind()));
+    }
+    Ok(steps)
 }
 
 pub fn swap_sides(state: &State, a: &str, b: &str) -> Result<Vec<Step>, Refusal> {

@@ -105,7 +105,7 @@ impl BalanceMove {
                 "they change places with a bot to spread the people",
             ),
             Pick::BotInReturn => (" people", "this bot changes places with a person"),
-            Pick::Dealt => ("", "the sides were dealt afresh by score"),
+            Pick::Dealt => ("", "the sides were dealt afresh"),
         };
         let fullness = match self
             .sides

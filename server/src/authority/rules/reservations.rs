@@ -6,7 +6,8 @@ use std::time::Duration;
 use muster_shared::balance::Count;
 use muster_shared::{Key, Label, Refusal, TeamId};
 
-use super::{Reservation, State, Step, admission, assignment, bans, counts};
+use super::admission::Vacancies;
+use super::{Reservation, State, Step, assignment, bans, counts};
 use crate::Settings;
 
 /// One key keeps any party and side that it is expected with.
@@ -77,7 +78,7 @@ fn check_seats(state: &State, settings: &Settings, keys: &BTreeSet<Key>) -> Resu
         .iter()
         .filter(|key| !state.reservations().by_key().contains_key(*key))
         .count();
-    if new > admission::reservable_seats(state, settings) as usize {
+    if new > Vacancies::new(state, settings).for_people() {
         return Err(Refusal::Full {
             seats: settings.roster.max_players,
         });

@@ -1,10 +1,11 @@
 //! Going on from a save.
 
-use muster_shared::{Audience, Edit, Record, Roster, Slot, TeamId, Tick};
+use muster_shared::{Audience, Edit, HashMap, Key, Record, Roster, Slot, TeamId, Tick};
 
 use super::{Declaration, Namespace, Newcomer, Numbering, Step, metadata};
 use crate::Settings;
-use crate::authority::{SavedMatch, SavedSeat};
+use crate::authority::saved::SavedCamera;
+use crate::authority::{Resumption, SavedMatch, SavedSeat};
 
 /// Turns the saved match's ticks into this one's, so that a countdown keeps its seconds if the tick
 /// rate has changed.
@@ -31,11 +32,12 @@ impl Rescale {
 }
 
 /// The steps that turn an empty match into the saved one.
-pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
+pub fn resume(settings: &Settings, saved: SavedMatch, resumption: Resumption) -> Vec<Step> {
     let SavedMatch {
         roster,
         departed,
         rest: saved,
+        world,
     } = saved;
     let roster = &roster;
     let time = Rescale {
@@ -50,6 +52,7 @@ pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
         },
         Step::SetRound(roster.round()),
     ];
+    steps.extend(world.map(|bytes| Step::SetWorld(bytes.to_vec())));
     for (key, mut ban) in saved.bans.into_owned() {
         ban.until = ban.until.map(|until| time.future(until));
         steps.push(Step::Ban(key, ban));
@@ -89,13 +92,50 @@ pub fn resume(settings: &Settings, saved: SavedMatch) -> Vec<Step> {
 
     let end_of_window = saved.tick + settings.window_ticks().max(time.span(saved.window));
     for (position, (record, seat)) in roster.iter().zip(saved.seats).enumerate() {
-        let newcomer = Newcomer {
-            record: resume_record(settings, &time, end_of_window, record),
+        let mut newcomer = Newcomer {
+            record: resume_record(settings, &time, record),
             // Names stay as they were, whatever the settings now say.
             numbering: Numbering::Off,
-            seat: resume_seat(settings, &time, record, seat),
+            seat: resume_seat(settings, &time, seat),
         };
+        if resumption == Resumption::Held {
+            hold(&mut newcomer, end_of_window);
+        }
         steps.push(Step::Seat(Slot(position as u16), Box::new(newcomer)));
+    }
+    if resumption == Resumption::Frozen {
+        steps.extend(resume_cameras(roster, saved.cameras));
+    }
+    steps
+}
+
+/// A bot has no connection to lose.
+fn hold(Newcomer { record, seat, .. }: &mut Newcomer, until: Tick) {
+    record.peer = None;
+    if record.is_connected() && !record.bot {
+        record.held_until = Some(until);
+        seat.dropped_alive |= std::mem::take(&mut record.alive);
+    }
+}
+
+/// Each is reviewed afterwards, as the new settings may forbid its target.
+fn resume_cameras(roster: &Roster, cameras: Vec<SavedCamera>) -> Vec<Step> {
+    let slots: HashMap<&Key, Slot> = roster.keys().zip((0..).map(Slot)).collect();
+    let mut steps = Vec::new();
+    for (viewer, camera) in (0..roster.len() as u16).map(Slot).zip(cameras) {
+        if let Some(wants_to_watch) = camera.wish {
+            steps.push(Step::SetWish {
+                viewer,
+                wants_to_watch,
+            });
+        }
+        if let Some(&target) = camera.target.and_then(|target| slots.get(&target)) {
+            steps.push(Step::Aim {
+                viewer,
+                is_on: true,
+                target: Some(target),
+            });
+        }
     }
     steps
 }
@@ -153,32 +193,16 @@ fn known_side(settings: &Settings, side: &str) -> Option<TeamId> {
     settings.teams.get(side).map(|side| side.id.clone())
 }
 
-fn resume_record(
-    settings: &Settings,
-    time: &Rescale,
-    end_of_window: Tick,
-    saved: &Record,
-) -> Record {
+fn resume_record(settings: &Settings, time: &Rescale, saved: &Record) -> Record {
     let mut record = saved.clone();
     record.team = known_side(settings, &saved.team).unwrap_or_else(TeamId::unassigned);
-    record.peer = None;
-    record.held_until = match saved.held_until {
-        Some(until) => Some(time.future(until)),
-        None if saved.bot => None,
-        None => Some(end_of_window),
-    };
+    record.held_until = saved.held_until.map(|until| time.future(until));
     record.alive &= record.is_connected() || record.stand_in;
     record
 }
 
-fn resume_seat(
-    settings: &Settings,
-    time: &Rescale,
-    record: &Record,
-    mut seat: SavedSeat,
-) -> SavedSeat {
+fn resume_seat(settings: &Settings, time: &Rescale, mut seat: SavedSeat) -> SavedSeat {
     seat.last_side.take_if(|side| is_gone(settings, side));
-    seat.dropped_alive |= record.alive && record.is_connected() && !record.bot;
     seat.cooldown_from = seat.cooldown_from.map(|from| time.past(from));
     seat
 }

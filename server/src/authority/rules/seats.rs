@@ -1,10 +1,12 @@
 //! A seat's life: taken, held, taken again, and gone.
 
-use muster_shared::{Edit, Record, Refusal, Removal, Role, Slot};
+use muster_shared::{Edit, Event, Record, Refusal, Removal, Role, Slot};
 
-use super::room::Room;
+use super::admission::{Seeker, Vacancies, Vacancy};
+use super::room::{Entrant, Room};
 use super::{
-    SeatKind, State, Step, admission, assignment, bans, counts, fields, newcomers, switching,
+    SeatKind, State, Step, assignment, bans, counts, fields, newcomers, switching, transfers,
+    waiting,
 };
 use crate::join::JoinIds;
 use crate::{Join, Settings};
@@ -45,6 +47,8 @@ pub fn join(state: &State, settings: &Settings, join: &Join) -> Result<Seating, 
 pub enum Origin {
     Remote,
     Local,
+    /// A player who counts as connected, and whose connection was to another host.
+    Awaited,
 }
 
 /// As [`join`], for a connection whose key has been proved: it takes the place of any connection that
@@ -55,11 +59,13 @@ pub fn admit(
     join: &Join,
     origin: Origin,
 ) -> Result<Seating, Refusal> {
-    check_peer_is_free(state, join)?;
     let Some(slot) = state.roster().slot_of(&join.key) else {
         return self::join(state, settings, join);
     };
     let record = state.record(slot);
+    if origin != Origin::Awaited || record.peer != join.peer {
+        check_peer_is_free(state, join)?;
+    }
     let is_hosts_own = state.roster().me().is_some_and(|me| me.key == record.key);
     if (record.bot && !join.bot) || (is_hosts_own && origin == Origin::Remote) {
         return Err(Refusal::AlreadyJoined);
@@ -68,7 +74,10 @@ pub fn admit(
         return self::join(state, settings, join);
     }
     check_role(record, join)?;
-    let steps = hold(state, settings, slot, Refusal::Replaced);
+    let steps = match origin {
+        Origin::Awaited => Vec::new(),
+        Origin::Remote | Origin::Local => hold(state, settings, slot, Refusal::Replaced),
+    };
     Ok(take_again(state, settings, slot, join, join.ids()?, steps))
 }
 
@@ -80,10 +89,18 @@ fn take_again(
     ids: JoinIds,
     mut steps: Vec<Step>,
 ) -> Seating {
-    steps.push(Step::Return {
-        slot,
-        peer: join.peer,
-    });
+    let record = state.record(slot);
+    if record.peer.is_some() && record.peer == join.peer {
+        // The record stays as it is, so only the game hears of it.
+        let key = record.key.clone();
+        steps.push(Step::Announce(Box::new(Event::Rejoined { key })));
+    } else {
+        steps.push(Step::Return {
+            slot,
+            peer: join.peer,
+        });
+    }
+    steps.extend(transfers::fail(state, slot, Refusal::Disconnected));
     steps.extend(
         join.given_name()
             .and_then(|name| fields::rename(state, settings, slot, name)),
@@ -99,47 +116,66 @@ fn take_again(
     }
 }
 
-/// A held seat that does not count must find room again, on the server and on its side.
-fn find_room_again(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>, Refusal> {
-    let record = state.record(slot);
-    if counts::is_counted(settings, record) {
-        return Ok(Vec::new());
-    }
-    let seat = state.seat(slot);
-    let only_watches = seat.saved.kind == SeatKind::Spectator || seat.only_watches(record);
-    let vacancy = admission::find_seat_again(state, settings, slot, only_watches)?;
-    let own_side = state
-        .position_of(&record.team)
-        .filter(|_| record.is_player());
-    let room = room_for_return(state, settings, own_side, !record.bot).with(vacancy);
-
-    let is_displaced = own_side.is_some_and(|side| !room.takes(side));
-    let side = if is_displaced {
-        room.first_side(state, settings, assignment::seated(state, slot))
-    } else {
-        own_side
-    };
-    let mut steps = Vec::from_iter(room.yield_bot(state, side));
-    steps.push(Step::SetSeatKind(slot, vacancy.kind()));
-    if is_displaced {
-        steps.push(Step::Despawn(slot));
-        steps.extend(assignment::assign(state, slot, side));
-    }
-    Ok(steps)
+/// Where a held seat that does not count would fit again.
+struct Comeback<'a> {
+    vacancy: Vacancy,
+    own_side: Option<usize>,
+    room: Room<'a>,
 }
 
-/// Closing a side keeps nobody off it who is on it already.
-fn room_for_return(
-    state: &State,
-    settings: &Settings,
-    own_side: Option<usize>,
-    displaces_bots: bool,
-) -> Room {
-    let mut sides = counts::of_sides(state, settings);
-    if let Some(side) = own_side {
-        sides[side].open = true;
+impl<'a> Comeback<'a> {
+    fn find(state: &'a State, settings: &'a Settings, slot: Slot) -> Result<Self, Refusal> {
+        let record = state.record(slot);
+        let seat = state.seat(slot);
+        let only_watches = seat.saved.kind == SeatKind::Spectator || seat.only_watches(record);
+        let vacancy =
+            Vacancies::new(state, settings).take(Seeker::seated(state, slot, only_watches))?;
+
+        let own_side = state
+            .position_of(&record.team)
+            .filter(|_| record.is_player());
+        let mut sides = counts::of_sides(state, settings);
+        if let Some(side) = own_side {
+            // Closing a side keeps nobody off it who is on it already.
+            sides[side].open = true;
+        }
+        let entrant = Entrant {
+            party: record.party.as_ref(),
+            outranks_bots: !record.bot,
+            vacancy,
+        };
+        Ok(Self {
+            vacancy,
+            own_side,
+            room: Room::new(state, settings, sides, entrant),
+        })
     }
-    Room::new(state, settings, sides, displaces_bots)
+
+    /// Its own side, if that has filled up meanwhile.
+    fn lost_side(&self) -> Option<usize> {
+        self.own_side.filter(|side| !self.room.takes(*side))
+    }
+
+    fn take_room(&self, slot: Slot, side: Option<usize>) -> Vec<Step> {
+        let mut steps = self.room.make_room(side);
+        steps.push(Step::SetSeatKind(slot, self.vacancy.kind()));
+        steps
+    }
+}
+
+fn find_room_again(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>, Refusal> {
+    if counts::is_counted(settings, state.record(slot)) {
+        return Ok(Vec::new());
+    }
+    let comeback = Comeback::find(state, settings, slot)?;
+    if comeback.lost_side().is_none() {
+        return Ok(comeback.take_room(slot, comeback.own_side));
+    }
+    let side = comeback.room.side_for(assignment::seated(state, slot));
+    let mut steps = comeback.take_room(slot, side);
+    steps.push(Step::Despawn(slot));
+    steps.extend(waiting::assign(state, slot, side));
+    Ok(steps)
 }
 
 pub fn stand_in(state: &State, settings: &Settings, key: &str) -> Result<Vec<Step>, Refusal> {
@@ -151,6 +187,9 @@ pub fn stand_in(state: &State, settings: &Settings, key: &str) -> Result<Vec<Ste
     if !record.is_player() {
         return Err(Refusal::NotAPlayer);
     }
+    if record.team.is_spectator() {
+        return Err(Refusal::Spectating);
+    }
     if record.stand_in {
         return Ok(Vec::new());
     }
@@ -158,16 +197,13 @@ pub fn stand_in(state: &State, settings: &Settings, key: &str) -> Result<Vec<Ste
         return Ok(vec![Step::StandIn(slot)]);
     }
     // It counts from now on, and a substitute may have taken its room.
-    admission::check_free_seats(state, settings, 1)?;
-    if let Some(side) = state.position_of(&record.team)
-        && !room_for_return(state, settings, Some(side), false).takes(side)
-    {
+    let comeback = Comeback::find(state, settings, slot)?;
+    if let Some(side) = comeback.lost_side() {
         return Err(assignment::no_room(state, side));
     }
-    Ok(vec![
-        Step::SetSeatKind(slot, SeatKind::Ordinary),
-        Step::StandIn(slot),
-    ])
+    let mut steps = comeback.take_room(slot, comeback.own_side);
+    steps.push(Step::StandIn(slot));
+    Ok(steps)
 }
 
 /// A return gives no role, and so has the default one.

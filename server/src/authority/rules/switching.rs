@@ -2,9 +2,9 @@
 
 use muster_shared::{Refusal, Round, Slot, TeamId, TeamReason, balance};
 
-use super::admission::Vacancy;
-use super::room::Room;
-use super::{SeatKind, State, Step, admission, assignment, counts, round};
+use super::admission::{Seeker, Vacancies, Vacancy};
+use super::room::{Entrant, Room};
+use super::{SeatKind, State, Step, assignment, counts, round};
 use crate::Settings;
 
 /// Who picked the side. `allow_switch` and `allow_choice` forbid only the player's own pick, since
@@ -44,7 +44,7 @@ pub fn switch(
     take_side(state, settings, slot, side, picked)
 }
 
-/// Back to the last side, or to the emptiest if there was none or it cannot take them.
+/// Back to the last side, or to the party's or the emptiest if there was none or it cannot take them.
 pub fn play(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>, Refusal> {
     if !state.record(slot).is_player() {
         return Err(Refusal::NotAPlayer);
@@ -69,11 +69,17 @@ pub fn play(state: &State, settings: &Settings, slot: Slot) -> Result<Vec<Step>,
             outcome => return outcome,
         }
     }
-    // With every side full, the first one gives the refusal.
-    let emptiest = room_for(state, settings, slot)
-        .least_loaded(state, settings)
-        .unwrap_or(0);
-    take_side(state, settings, slot, &state.side_at(emptiest), picked)
+    // With no seat or every side full, taking the first side gives the refusal in its turn.
+    let best = room_for(state, settings, slot, picked)
+        .ok()
+        .and_then(|(room, _)| room.best_side());
+    take_side(
+        state,
+        settings,
+        slot,
+        &state.side_at(best.unwrap_or(0)),
+        picked,
+    )
 }
 
 pub fn stand_aside(state: &State, slot: Slot, side: TeamId) -> Vec<Step> {
@@ -114,7 +120,7 @@ fn take_side(
         .position_of(side)
         .ok_or_else(|| Refusal::UnknownTeam { team: side.into() })?;
     check_may_move_now(state, settings, slot)?;
-    let mut steps = find_room(state, settings, slot, to)?;
+    let mut steps = find_room(state, settings, slot, to, picked)?;
     let side = state.side_at(to);
     if last_side.is_some_and(|last| *last != side) {
         steps.push(Step::StartCooldown(slot));
@@ -151,15 +157,33 @@ fn check_may_move_now(state: &State, settings: &Settings, slot: Slot) -> Result<
     Ok(())
 }
 
-/// Only a person who does not play yet displaces a bot.
-fn room_for(state: &State, settings: &Settings, slot: Slot) -> Room {
+/// Somebody in a spectator's seat needs a player's too.
+fn room_for<'a>(
+    state: &'a State,
+    settings: &'a Settings,
+    slot: Slot,
+    picked: Picked,
+) -> Result<(Room<'a>, Vacancy), Refusal> {
     let record = state.record(slot);
-    let own_side = state.position_of(&record.team);
+    let seat = &state.seat(slot).saved;
+    let vacancy = match seat.kind {
+        SeatKind::Spectator => {
+            Vacancies::new(state, settings).take(Seeker::seated(state, slot, false))?
+        }
+        kind => Vacancy::Free(kind),
+    };
     let mut others = counts::of_sides(state, settings);
-    if let Some(side) = own_side {
+    if let Some(side) = state.position_of(&record.team) {
         others[side].members -= 1;
     }
-    Room::new(state, settings, others, !record.bot && own_side.is_none())
+    // A bot makes room for a person who needs a side, and not for one who prefers another.
+    let prefers_another = picked == Picked::ByPlayer && seat.last_side.is_some();
+    let entrant = Entrant {
+        party: record.party.as_ref(),
+        outranks_bots: !record.bot && !prefers_another,
+        vacancy,
+    };
+    Ok((Room::new(state, settings, others, entrant), vacancy))
 }
 
 /// Gives the steps by which a bot makes room, and somebody in a spectator's seat gets a player's.
@@ -168,19 +192,15 @@ fn find_room(
     settings: &Settings,
     slot: Slot,
     to: usize,
+    picked: Picked,
 ) -> Result<Vec<Step>, Refusal> {
     let seat = &state.seat(slot).saved;
-    let vacancy = if seat.kind == SeatKind::Spectator {
-        admission::find_seat_again(state, settings, slot, false)?
-    } else {
-        Vacancy::Free(seat.kind)
-    };
-    let room = room_for(state, settings, slot).with(vacancy);
+    let (room, vacancy) = room_for(state, settings, slot, picked)?;
     if !room.takes(to) {
         return Err(assignment::no_room(state, to));
     }
 
-    let others = room.counts_after_yield(to);
+    let others = room.counts_with_room_on(to);
     // From the last playing side, so that a detour through the spectators dodges nothing.
     let from = seat
         .last_side
@@ -192,7 +212,7 @@ fn find_room(
             members: others[to].members + 1,
         });
     }
-    let mut steps = Vec::from_iter(room.yield_bot(state, Some(to)));
+    let mut steps = room.make_room(Some(to));
     if vacancy.kind() != seat.kind {
         steps.push(Step::SetSeatKind(slot, vacancy.kind()));
     }

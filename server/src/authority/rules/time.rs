@@ -2,7 +2,7 @@
 
 use muster_shared::{Refusal, Removal, Tick};
 
-use super::{State, Step};
+use super::{State, Step, transfers};
 use crate::Settings;
 
 pub fn advance(state: &State, settings: &Settings, to: Tick) -> Option<Step> {
@@ -38,11 +38,12 @@ pub fn end_overdue(state: &State) -> Option<Step> {
     if let Some((&(until, _), &slot)) = state.index().expiries.first_key_value()
         && until <= now
     {
-        return Some(Step::Unseat {
+        let expiry = Step::Unseat {
             slot,
             reason: Removal::SeatExpired,
             farewell: Refusal::SeatExpired,
-        });
+        };
+        return Some(transfers::free(state, slot).unwrap_or(expiry));
     }
     if let Some(key) = state.reservations().first_lapsed(now) {
         return Some(Step::CancelReservation(key.clone()));

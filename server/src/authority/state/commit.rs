@@ -62,6 +62,10 @@ impl State {
             }
             Step::Announce(event) => self.outbox.push_event(*event),
             Step::SetLocal(key) => self.roster.set_local(Some(key)),
+            Step::SetWorld(bytes) => {
+                self.world = Some(bytes);
+                self.revision += 1;
+            }
 
             Step::Seat(slot, newcomer) => self.seat_newcomer(slot, *newcomer),
             Step::Hold {
@@ -92,6 +96,9 @@ impl State {
             Step::StandIn(slot) => {
                 let alive = std::mem::take(&mut self.edit_saved_seat(slot).dropped_alive);
                 self.edit(slot, [Edit::StandIn(true), Edit::Alive(alive)]);
+            }
+            Step::SetTransferring(slot, is_on) => {
+                self.edit_saved_seat(slot).is_transferring = is_on
             }
             Step::Remember(departed) => self.departed.push(*departed),
             Step::ForgetDeparted => {

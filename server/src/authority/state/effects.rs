@@ -27,6 +27,8 @@ pub(super) fn indexed_slot(step: &Step) -> Option<Slot> {
         | Step::TakeOver(_)
         | Step::Announce(_)
         | Step::SetLocal(_)
+        | Step::SetWorld(_)
+        | Step::SetTransferring(..)
         | Step::Remember(_)
         | Step::ForgetDeparted
         | Step::Ban(..)

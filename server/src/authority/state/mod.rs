@@ -16,6 +16,7 @@ use muster_shared::{
 };
 
 use self::asks::OpenAsks;
+pub(super) use self::cameras::Camera;
 use self::cameras::Cameras;
 use self::declarations::Declarations;
 pub(crate) use self::declarations::{Declaration, Namespace};
@@ -53,6 +54,8 @@ pub(super) struct State {
     cameras: Cameras,
     spawn_points: SpawnPoints,
     asks: OpenAsks,
+    /// The game's own bytes.
+    world: Option<Vec<u8>>,
     /// Counts the changes that a save would hold.
     revision: u64,
     outbox: Outbox,
@@ -77,6 +80,7 @@ impl State {
             cameras: Cameras::default(),
             spawn_points: SpawnPoints::default(),
             asks: OpenAsks::default(),
+            world: None,
             revision: 0,
             outbox: Outbox::default(),
         }
@@ -116,6 +120,10 @@ impl State {
 
     pub fn asks(&self) -> &OpenAsks {
         &self.asks
+    }
+
+    pub fn world(&self) -> Option<&[u8]> {
+        self.world.as_deref()
     }
 
     pub fn departed(&self) -> &Departures {

@@ -6,21 +6,27 @@ use crate::{Event, Field, Meta, Record, Removal, TeamReason};
 impl RosterStore {
     /// Carries on from `old`, and reports each difference from it once.
     pub fn succeed(&mut self, old: &Roster, report: impl FnMut(Event)) {
-        self.0.succeed(old, report);
+        // A key that left and joined again has another seat.
+        self.0.rows.renumber_after(&old.rows, |a, b| {
+            (a.joined_tick, a.bot, a.role) == (b.joined_tick, b.bot, b.role)
+        });
+        self.0.report_differences(old, Removal::Unknown, report);
+    }
+
+    /// As [`Self::succeed`], after a transfer. No seat is in both, even if its key is.
+    pub fn supplant(&mut self, old: &Roster, report: impl FnMut(Event)) {
+        self.0.rows.renumber_after(&old.rows, |_, _| false);
+        self.0.report_differences(old, Removal::Transferred, report);
     }
 }
 
 impl Roster {
-    fn succeed(&mut self, old: &Roster, mut report: impl FnMut(Event)) {
-        // A key that left and joined again has another seat.
-        self.rows.renumber_after(&old.rows, |a, b| {
-            (a.joined_tick, a.bot, a.role) == (b.joined_tick, b.bot, b.role)
-        });
+    fn report_differences(&self, old: &Roster, removal: Removal, mut report: impl FnMut(Event)) {
         let is_in_both = |key: &str| self.seat_number(key) == old.seat_number(key);
         for record in old.iter().filter(|record| !is_in_both(&record.key)) {
             report(Event::Removed {
                 key: record.key.clone(),
-                reason: Removal::Unknown,
+                reason: removal,
                 record: Box::new(record.clone()),
             });
         }

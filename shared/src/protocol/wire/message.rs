@@ -6,11 +6,13 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::primitives::framed;
-use super::{Malformed, Reader, WireRefusal, encode};
-use crate::{Key, RequestId, View};
+use super::{Malformed, Reader, WireRefusal, decode, encode};
+use crate::{Key, Refusal, RequestId, View};
 
 const HELLO: u64 = 0;
 const REQUEST: u64 = 1;
+const TRANSFER_DONE: u64 = 2;
+const TRANSFER_FAILED: u64 = 3;
 
 /// From a client to the server. It has no `Debug`, since a greeting holds secrets.
 pub enum Upstream<'a> {
@@ -25,6 +27,8 @@ pub enum Upstream<'a> {
     },
     /// An encoded [`Request`](crate::Request). It is nested so that an unknown one can be answered.
     Request(RequestId, &'a [u8]),
+    /// The client has its seat at the host that it was sent to, or why it has none.
+    TransferOutcome(Result<(), Refusal>),
     /// A message from a newer release.
     Unknown,
 }
@@ -53,6 +57,8 @@ pub enum Control {
         /// Its place, from 1.
         position: u32,
     },
+    /// The client is to take a seat at another host, with this ticket.
+    Transfer(#[serde(with = "serde_bytes")] Vec<u8>),
     /// A message from a newer release.
     #[serde(other)]
     Unknown,
@@ -117,11 +123,15 @@ impl<'a> Upstream<'a> {
                 credentials,
             } => [&encode(&(HELLO, protocol, game_version)), credentials].concat(),
             Self::Request(id, request) => encode(&(REQUEST, id, request)),
+            Self::TransferOutcome(Ok(())) => encode(&TRANSFER_DONE),
+            Self::TransferOutcome(Err(ref refusal)) => {
+                encode(&(TRANSFER_FAILED, WireRefusal(refusal.clone())))
+            }
             Self::Unknown => encode(&u64::MAX),
         })
     }
 
-    /// Reads a message without its length. It copies nothing.
+    /// Reads a message without its length.
     pub fn decode(message: &'a [u8]) -> Result<Self, Malformed> {
         let mut reader = Reader(message);
         Ok(match reader.varint()? {
@@ -131,6 +141,8 @@ impl<'a> Upstream<'a> {
                 credentials: reader.0,
             },
             REQUEST => Self::Request(RequestId(reader.varint()?), reader.sized()?),
+            TRANSFER_DONE => Self::TransferOutcome(Ok(())),
+            TRANSFER_FAILED => Self::TransferOutcome(Err(decode::<WireRefusal>(reader.0)?.0)),
             _ => Self::Unknown,
         })
     }

@@ -102,6 +102,9 @@ numbers! {
     39 => Locked {},
     40 => TeamClosed { team },
     41 => NotAPlayer {},
+    42 => Transferred {},
+    43 => Frozen {},
+    44 => Moved { addrs },
     ;
     35 => Forbidden {
         0 => UnknownPlayer,

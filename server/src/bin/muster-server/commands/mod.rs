@@ -121,7 +121,7 @@ pub enum Command {
     },
     /// Even the sides
     Rebalance,
-    /// Deal the sides afresh by score
+    /// Deal the sides afresh, by score or by policy.skill_field
     Scramble,
     /// Set the round's state: none, live or over
     Round {

@@ -1,0 +1,98 @@
+//! One of a harness's hosts, with all that outlasts its crash.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_server::renet::ConnectionConfig;
+use muster_server::{Host, HostBuilder, HostError, PrivateKey, Settings};
+
+use crate::pace::Pace;
+use crate::{MemoryStorage, Net, Node};
+
+/// A host's machine: its address, key, settings and disk.
+pub struct Machine {
+    /// `None` after a crash.
+    pub(crate) host: Option<Host>,
+    pub(crate) pace: Pace,
+    pub(crate) settings: Settings,
+    net: Net,
+    node: Node,
+    key: PrivateKey,
+    channels: Option<ConnectionConfig>,
+    storage: Option<MemoryStorage>,
+}
+
+impl Machine {
+    pub(crate) fn new(
+        net: &Net,
+        mut settings: Settings,
+        storage: Option<MemoryStorage>,
+        channels: Option<ConnectionConfig>,
+    ) -> Self {
+        settings.net.bind.set_port(0);
+        Self {
+            host: None,
+            pace: Pace::default(),
+            settings,
+            net: net.clone(),
+            node: net.node(),
+            key: PrivateKey::generate(),
+            channels,
+            storage,
+        }
+    }
+
+    /// Its place on the network.
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
+    /// Its disk, if it saves.
+    pub fn storage(&self) -> Option<&MemoryStorage> {
+        self.storage.as_ref()
+    }
+
+    /// Its host, unless that has crashed.
+    pub fn running(&self) -> Option<&Host> {
+        self.host.as_ref()
+    }
+
+    /// Freezes the host for a time, as a long frame does. Its socket goes on filling.
+    pub fn stall(&mut self, time: Duration) {
+        self.pace.stall_until(self.net.now() + time);
+    }
+
+    /// Kills the host, without a word to the clients. A save that is under way is lost.
+    pub fn crash(&mut self) {
+        if let Some(host) = self.host.take() {
+            self.settings = host.authority().settings().clone();
+            self.settings.net.bind = host.local_addr();
+        }
+    }
+
+    /// Crashes the host if it runs, and starts it on the same address with the same key, storage and
+    /// settings.
+    pub fn restart(&mut self) {
+        self.restart_with(|host| host).expect("the host starts");
+    }
+
+    /// As [`Self::restart`], with more to go on, such as an export.
+    pub fn restart_with(
+        &mut self,
+        configure: impl FnOnce(HostBuilder) -> HostBuilder,
+    ) -> Result<(), HostError> {
+        self.crash();
+        self.pace = Pace::default();
+        let mut builder = Host::builder(self.settings.clone())
+            .network(Arc::new(self.node.clone()))
+            .private_key(self.key.clone());
+        if let Some(storage) = &self.storage {
+            builder = builder.storage(storage.clone());
+        }
+        if let Some(channels) = &self.channels {
+            builder = builder.channels(channels.clone());
+        }
+        self.host = Some(configure(builder).bind()?);
+        Ok(())
+    }
+}
