@@ -26,6 +26,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "agones")]
+mod agones;
 mod authority;
 mod join;
 mod names;
@@ -42,6 +44,8 @@ pub use muster_shared::protocol::stored::StoredError;
 pub use muster_shared::udp::Traffic;
 pub use renet;
 
+#[cfg(feature = "agones")]
+pub use crate::agones::Agones;
 pub use crate::authority::{
     Authority, BalanceMove, BlockedMove, Departed, EndedSeat, Gate, HandlerId, Hit, Match,
     Obstacle, Patch, Pick, Rebalance, Verdict,

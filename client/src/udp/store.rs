@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use crossbeam_channel::Receiver;
 use muster_shared::udp::files;
@@ -39,6 +39,8 @@ pub(super) struct ResumeFile(pub PathBuf);
 
 impl ResumeStore for ResumeFile {
     fn load(&mut self) -> io::Result<Option<Vec<u8>>> {
+        // A newer one may be that of another client, which is writing now.
+        files::remove_unfinished(&self.0, Duration::from_secs(10));
         files::read(&self.0)
     }
 
@@ -47,8 +49,7 @@ impl ResumeStore for ResumeFile {
     }
 
     fn set_aside(&mut self) -> io::Result<()> {
-        let aside = self.0.with_added_extension("damaged");
-        fs::rename(&self.0, aside).map_err(|error| files::at(&self.0, error))
+        files::set_aside(&self.0)
     }
 }
 

@@ -20,6 +20,8 @@ use std::fmt;
 use crossbeam_channel::Receiver;
 use muster_shared::{Event, Key, Refusal, Roster, Tick, limits};
 
+#[cfg(feature = "agones")]
+pub(crate) use self::calls::Group;
 use self::calls::{JoinGate, RequestGate};
 use self::dice::Dice;
 use self::engine::Engine;
@@ -30,8 +32,6 @@ pub use self::outbox::EndedSeat;
 pub(crate) use self::outbox::{Before, Journal, JournalKey, Parting, Progress, RowMarks};
 pub use self::rules::fields::Patch;
 pub use self::rules::report::{BalanceMove, BlockedMove, Obstacle, Pick, Rebalance};
-#[cfg(feature = "agones")]
-pub(crate) use self::rules::reservations::Group;
 pub(crate) use self::rules::seats::Origin;
 pub(crate) use self::saved::{BesideRoster, Resumption, SavedMatch, SavedSeat, SeatKind};
 pub use self::state::Departed;

@@ -27,6 +27,13 @@ pub struct NetSettings {
     pub guest_password: Option<Password>,
 }
 
+impl NetSettings {
+    /// Whether `public_addr` or an alias is set.
+    pub fn has_public_addr(&self) -> bool {
+        self.public_addr.is_some() || !self.public_aliases.is_empty()
+    }
+}
+
 impl Default for NetSettings {
     fn default() -> Self {
         NetTable::default().into()

@@ -51,6 +51,9 @@ pub enum HostError {
     /// The bytes to import are a save of a match that was running.
     #[error("only an export can be imported, and that is the save of a running match")]
     NotAnExport,
+    /// The variable that names the Agones sidecar's port holds something else.
+    #[error("AGONES_SDK_HTTP_PORT is {0:?}, which is no port")]
+    SidecarPort(String),
     /// An import would replace saved seats.
     #[error("another match has seats saved here: import elsewhere, or start fresh to replace it")]
     HasAnotherMatch,
@@ -64,6 +67,7 @@ pub struct HostBuilder {
     state_dir: Option<PathBuf>,
     storage: Option<Box<dyn Storage>>,
     origin: Origin,
+    pub(super) is_identified: bool,
     channels: Option<ConnectionConfig>,
     network: Arc<dyn Network>,
 }
@@ -76,6 +80,7 @@ impl HostBuilder {
             state_dir: None,
             storage: None,
             origin: Origin::default(),
+            is_identified: true,
             channels: None,
             network: Arc::new(Udp),
         }
@@ -143,7 +148,7 @@ impl HostBuilder {
             GameChannels::check(channels)?;
         }
         // Before the directory is touched, so that bad settings leave none behind.
-        self.settings.public_addrs(self.settings.net.bind)?;
+        self.public_addrs(self.settings.net.bind)?;
 
         let state_dir = self.state_dir.take().map(StateDir::open).transpose()?;
         let mut seats_file = None;
@@ -170,9 +175,13 @@ impl HostBuilder {
         let bind = self.settings.net.bind;
         let port =
             Port::open(&*self.network, bind).map_err(|error| HostError::Bind(bind, error))?;
-        let public_addrs = self.settings.public_addrs(port.local_addr())?;
+        let public_addrs = self.public_addrs(port.local_addr())?;
         if let Some(directory) = state_dir
-            && let Err(error) = directory.record_addrs(&public_addrs)
+            && let Err(error) = directory.record_addrs(if self.is_identified {
+                &public_addrs
+            } else {
+                &[]
+            })
         {
             tracing::error!(%error, "the server's address could not be recorded");
         }
@@ -191,6 +200,8 @@ impl HostBuilder {
             half_open: Default::default(),
             last_words: Default::default(),
             issuer,
+            is_identified: self.is_identified,
+            pulse: Default::default(),
             issued: Default::default(),
             guests: Guests::new(),
             returns: Default::default(),
@@ -207,6 +218,15 @@ impl HostBuilder {
             next_chores: Duration::ZERO,
             network: self.network,
         })
+    }
+
+    fn public_addrs(&self, bound: SocketAddr) -> Result<Vec<SocketAddr>, SettingsError> {
+        if self.is_identified || self.settings.net.has_public_addr() {
+            self.settings.public_addrs(bound)
+        } else {
+            // The tickets of guests and returns must name one, though nobody is sent to it.
+            Ok(vec![bound])
+        }
     }
 }
 

@@ -61,6 +61,10 @@ impl Host {
         if self.peers.contains_key(&id) || self.this_tick.handshakes >= HANDSHAKES_PER_TICK {
             return;
         }
+        // It cannot be judged yet, and its client will show it again.
+        if !self.is_identified && self.issued.client_id(&tag).is_none() {
+            return;
+        }
         let handshake = match self.challenge(id, request) {
             Ok(handshake) => handshake,
             Err(notice) => {

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use blake2::Blake2sMac256;
+use blake2::digest::{KeyInit, Mac};
 use muster_shared::udp::noise::ISSUED_EXPIRY;
 use muster_shared::udp::ticket::{self, PROTOCOL_ID};
 use muster_shared::udp::{Network, Udp};
@@ -39,6 +41,21 @@ impl PrivateKey {
         } else {
             Ok(Self(bytes))
         }
+    }
+
+    /// The key of one match in a fleet that shares this one. A ticket under it is no good at any other
+    /// match, even on the same address.
+    ///
+    /// It is BLAKE2s-256 with this key, over `muster match ` and the name.
+    pub fn for_match(&self, name: &str) -> Self {
+        let mac = Blake2sMac256::new(&self.0.into());
+        Self(
+            mac.chain_update("muster match ")
+                .chain_update(name)
+                .finalize()
+                .into_bytes()
+                .into(),
+        )
     }
 
     /// The key as one line of base64, which `parse` reads.

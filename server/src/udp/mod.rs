@@ -9,6 +9,8 @@ mod figures;
 mod guests;
 mod handshakes;
 mod host_part;
+#[cfg(feature = "agones")]
+mod identity;
 mod inbound;
 mod issued;
 mod issuer;
@@ -17,6 +19,7 @@ mod moving;
 mod origin;
 mod passes;
 mod path;
+mod pulse;
 mod returns;
 mod saver;
 mod saving;
@@ -45,6 +48,7 @@ pub(crate) use self::host_part::HostPart;
 pub use self::issuer::{Issuer, PrivateKey};
 pub use self::moving::MoveStage;
 pub(crate) use self::passes::{Pass, Passes};
+pub(crate) use self::pulse::Pulse;
 pub use self::saver::{SaveMark, Storage};
 use self::saving::{Phase, Setup, Waiter};
 pub use self::state_dir::StateDir;
@@ -69,6 +73,8 @@ pub struct Host {
     last_words: messages::LastWords,
 
     issuer: Issuer,
+    /// Whether the issuer has the key and the addresses that a backend uses.
+    is_identified: bool,
     issued: issued::IssuedTickets,
     guests: guests::Guests,
     returns: returns::ReturnLimits,
@@ -84,6 +90,7 @@ pub struct Host {
     tally: figures::Tally,
     bad_ticket_logs: RateLimit,
     clock: clock::ClockWatch,
+    pulse: Pulse,
     next_chores: Duration,
 }
 
@@ -126,6 +133,11 @@ impl Host {
 
     /// A ticket for one player. It works once, within ten minutes.
     pub fn ticket(&self, join: impl Into<Join>) -> Result<Ticket, Refusal> {
+        if !self.is_identified {
+            return Err(Refusal::invalid(
+                "the server has not learnt its public address yet",
+            ));
+        }
         let join = join.into();
         if let Some(team) = join
             .team
@@ -165,6 +177,8 @@ impl Host {
     /// Announces that the host, or everybody, is about to load, and sends that at once. For that long,
     /// up to `net.max_pause_sec`, no silence is held against anybody.
     pub fn pause(&mut self, time: Duration) {
+        self.pulse
+            .beat(Instant::now() + time.min(self.authority().settings().max_pause()));
         self.replicator.pause(time);
         self.send();
     }
@@ -179,6 +193,7 @@ impl Host {
     /// second is a stall, and moves the match on by one second only.
     pub fn receive(&mut self, dt: Duration) {
         let start = Instant::now();
+        self.pulse.beat(start);
         self.take_in(dt);
         self.tally.ticks += 1;
         self.tally.tick_time += start.elapsed();

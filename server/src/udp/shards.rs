@@ -30,6 +30,8 @@ struct Shard {
     /// One for each connection and handshake. A handshake has its slot already, so netcode never
     /// denies one.
     lanes: Vec<u16>,
+    /// Whether it has an earlier key, and so only keeps the connections that it has.
+    is_retired: bool,
 }
 
 pub(super) struct Shards {
@@ -79,6 +81,14 @@ impl Shards {
         Self {
             shards: Vec::new(),
             issuer,
+        }
+    }
+
+    #[cfg(feature = "agones")]
+    pub fn replace_issuer(&mut self, issuer: Issuer) {
+        self.issuer = issuer;
+        for shard in &mut self.shards {
+            shard.is_retired = true;
         }
     }
 
@@ -222,6 +232,7 @@ impl Shards {
         self.shards.push(Shard {
             netcode: self.new_server(SLOTS),
             lanes: Vec::new(),
+            is_retired: false,
         });
         self.shards.len() - 1
     }
@@ -241,7 +252,7 @@ impl Shards {
 
 impl Shard {
     fn fits(&self, id: ConnectionId) -> bool {
-        self.lanes.len() < SLOTS && !self.lanes.contains(&id.lane())
+        !self.is_retired && self.lanes.len() < SLOTS && !self.lanes.contains(&id.lane())
     }
 
     fn free(&mut self, id: ConnectionId) {

@@ -35,9 +35,19 @@ impl StateDir {
         Ok(Self(path))
     }
 
+    /// A directory that a server has made, or `None`. It changes nothing on the disk.
+    pub fn existing(path: impl Into<PathBuf>) -> Option<Self> {
+        Some(Self(path.into())).filter(|directory| directory.0.is_dir())
+    }
+
+    /// The private key, if one has been made.
+    pub fn existing_key(&self) -> io::Result<Option<PrivateKey>> {
+        self.read(KEY_FILE, str::parse)
+    }
+
     /// The private key, which is made on first use.
     pub fn private_key(&self) -> io::Result<PrivateKey> {
-        if let Some(key) = self.read(KEY_FILE, str::parse)? {
+        if let Some(key) = self.existing_key()? {
             return Ok(key);
         }
         let key = PrivateKey::generate();
@@ -47,7 +57,7 @@ impl StateDir {
         ) {
             // Another process was quicker, and its key stands.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                self.read(KEY_FILE, str::parse)?.ok_or(error)
+                self.existing_key()?.ok_or(error)
             }
             written => written.map(|()| key),
         }
@@ -104,10 +114,13 @@ impl StateDir {
     /// Takes the directory for one server, and starts the thread that writes its saves.
     pub(crate) fn lock(&self) -> io::Result<DiskStorage> {
         let path = self.0.join(LOCK_FILE);
-        // Opened for reading where it exists, so that a read-only disk does not stop the match.
-        let lock = File::open(&path)
-            .or_else(|_| File::create(&path))
-            .map_err(|error| files::at(&path, error))?;
+        // NFS locks only a file that is open for writing. A read-only disk must not stop the match either.
+        let lock = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path)
+            .or_else(|error| File::open(&path).map_err(|_| files::at(&path, error)))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => files::at(
                 &self.0,
@@ -138,19 +151,13 @@ impl StateDir {
     }
 }
 
-/// A crash in the middle of a save leaves its temporary file. One that is new may be `ticket`'s.
+/// A crash in the middle of a save leaves its temporary file.
 fn remove_unfinished(directory: &Path) {
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-        let age = entry
-            .metadata()
-            .and_then(|file| file.modified())
-            .ok()
-            .and_then(|at| at.elapsed().ok());
         if entry
             .file_name()
             .to_string_lossy()
             .starts_with(files::UNFINISHED_PREFIX)
-            && age.is_some_and(|age| age.as_secs() > 60)
         {
             let _ = fs::remove_file(entry.path());
         }
@@ -178,6 +185,10 @@ impl Storage for DiskStorage {
 
     fn poll_save(&mut self) -> Option<io::Result<()>> {
         self.results.try_recv().ok()
+    }
+
+    fn set_aside(&mut self) -> io::Result<()> {
+        files::set_aside(&self.path)
     }
 }
 

@@ -38,7 +38,8 @@ impl From<Refusal> for Failure {
     }
 }
 
-fn merged(mut first: Json, second: Json) -> Json {
+/// One object with the fields of both.
+pub fn merged(mut first: Json, second: Json) -> Json {
     if let (Json::Object(first), Json::Object(second)) = (&mut first, second) {
         first.extend(second);
     }

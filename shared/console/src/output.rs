@@ -1,4 +1,4 @@
-//! Standard output, written on a thread of its own so that a reader who stops cannot stop the match.
+//! Standard output or a socket, written on a thread of its own so that a reader who stops cannot stop the match.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -27,16 +27,20 @@ pub struct Output {
 }
 
 impl Output {
-    /// Starts the writer.
+    /// Starts writing to standard output.
     pub fn start(is_json: bool) -> Self {
+        Self::writing(io::stdout(), is_json)
+    }
+
+    /// Starts writing to something else, which is dropped after the last line.
+    pub fn writing(mut sink: impl Write + Send + 'static, is_json: bool) -> Self {
         let (lines, to_write) = crossbeam_channel::unbounded::<String>();
         let backlog = Arc::new(AtomicUsize::new(0));
         let writer_backlog = backlog.clone();
         let writer = thread::spawn(move || {
             for line in to_write {
-                let mut stdout = io::stdout().lock();
-                stdout.write_all(line.as_bytes())?;
-                stdout.flush()?;
+                sink.write_all(line.as_bytes())?;
+                sink.flush()?;
                 writer_backlog.fetch_sub(line.len(), Ordering::Relaxed);
             }
             Ok(())
@@ -55,6 +59,11 @@ impl Output {
         self.backlog.load(Ordering::Relaxed) < BACKLOG_BYTES
     }
 
+    /// Whether everything has been written.
+    pub fn is_drained(&self) -> bool {
+        self.backlog.load(Ordering::Relaxed) == 0
+    }
+
     /// Whether the reader has closed its end.
     pub fn is_closed(&self) -> bool {
         self.writer.is_finished()
@@ -66,19 +75,19 @@ impl Output {
     }
 
     /// Writes events while the reader keeps up, and afterwards how many it has missed.
-    pub fn events(&mut self, events: impl Iterator<Item = Event>) {
+    pub fn events(&mut self, events: &[Event]) {
         if self.missed > 0 && self.has_room() {
             let count = std::mem::take(&mut self.missed);
             self.write(&super::event(&Event::Missed { count }));
         }
         for event in events {
             if self.missed == 0 && self.has_room() {
-                self.write(&super::event(&event));
+                self.write(&super::event(event));
                 continue;
             }
             if self.missed == 0 {
                 tracing::warn!(
-                    "standard output is not being read: events are dropped and commands wait"
+                    "the output is not being read: events are dropped and commands wait"
                 );
             }
             self.missed += 1;
@@ -111,7 +120,7 @@ impl Output {
                 least_backlog = backlog;
                 progressed_at = Instant::now();
             } else if progressed_at.elapsed() > STALLED_READER_TIMEOUT {
-                tracing::warn!("standard output is not being read: {backlog} bytes of it are lost");
+                tracing::warn!("the output is not being read: {backlog} bytes of it are lost");
                 return;
             }
             thread::sleep(Duration::from_millis(2));

@@ -23,10 +23,28 @@ pub fn start_logging() -> impl Sized {
     guard
 }
 
-/// Gives a function that says whether Ctrl-C or SIGTERM has come.
+/// Gives a function that says whether Ctrl-C or SIGTERM has come, or the program's terminal has closed.
+/// Call it before any thread is started.
 pub fn stop_signal() -> io::Result<impl Fn() -> bool> {
+    #[cfg(unix)]
+    block_job_signals()?;
     let stopping = Arc::new(AtomicBool::new(false));
     let flag = stopping.clone();
     ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed)).map_err(io::Error::other)?;
     Ok(move || stopping.load(Ordering::Relaxed))
+}
+
+/// Every later thread inherits this.
+#[cfg(unix)]
+fn block_job_signals() -> io::Result<()> {
+    use nix::sys::signal::{SigSet, Signal};
+
+    // It would stop a background job that reads its terminal.
+    let mut signals = SigSet::from(Signal::SIGTTIN);
+    // The handler takes this signal even where `nohup` has had it ignored. `nohup` also takes the output
+    // off the terminal, which can be seen.
+    if !io::stdout().is_terminal() {
+        signals.add(Signal::SIGHUP);
+    }
+    Ok(signals.thread_block()?)
 }

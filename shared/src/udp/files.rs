@@ -1,7 +1,9 @@
 //! The files of a host and of a connection, each written all or nothing.
 
-use std::io::{self, Write};
+use std::fs;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use crate::protocol::stored::FILE_BYTES;
 
@@ -9,9 +11,9 @@ use crate::protocol::stored::FILE_BYTES;
 pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     let read = |file| io::Read::read_to_end(&mut io::Read::take(file, FILE_BYTES), &mut bytes);
-    match std::fs::File::open(path).and_then(read) {
+    match fs::File::open(path).and_then(read) {
         Ok(_) => Ok(Some(bytes)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(at(path, error)),
     }
 }
@@ -26,30 +28,113 @@ pub fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
     publish(path, bytes, |file| file.persist_noclobber(path)).map_err(|error| at(path, error))
 }
 
-/// How the name of a file starts while it is being written.
+/// Renames a damaged file to `NAME.damaged`.
+pub fn set_aside(path: &Path) -> io::Result<()> {
+    fs::rename(path, path.with_added_extension("damaged")).map_err(|error| at(path, error))
+}
+
+/// Removes what crashes in the middle of a [`write()`] have left beside this file, if it is that old.
+pub fn remove_unfinished(path: &Path, older_than: Duration) {
+    let prefix = unfinished_prefix(path);
+    for entry in fs::read_dir(directory_of(path))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let is_old = || {
+            let modified = entry.metadata().and_then(|file| file.modified());
+            modified.is_ok_and(|at| at.elapsed().unwrap_or_default() >= older_than)
+        };
+        if entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(prefix.as_bytes())
+            && is_old()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// How the name of every file starts while it is being written.
 pub const UNFINISHED_PREFIX: &str = ".muster-tmp";
+
+/// With a checksum of the file's name, which itself may be too long to add to.
+fn unfinished_prefix(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    format!("{UNFINISHED_PREFIX}{:08x}", crc32fast::hash(name))
+}
+
+fn directory_of(path: &Path) -> &Path {
+    let parent = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
 
 fn publish(
     path: &Path,
     bytes: &[u8],
-    rename: impl FnOnce(tempfile::NamedTempFile) -> Result<std::fs::File, tempfile::PersistError>,
+    rename: impl FnOnce(tempfile::NamedTempFile) -> Result<fs::File, tempfile::PersistError>,
 ) -> io::Result<()> {
-    let directory = path
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
-    let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED_PREFIX, directory)?;
+    let directory = directory_of(path);
+    let mut file = tempfile::NamedTempFile::with_prefix_in(unfinished_prefix(path), directory)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     rename(file)?;
     // The new name is durable only once its directory is. Windows cannot open one.
-    #[cfg(unix)]
-    std::fs::File::open(directory)?.sync_all()?;
+    if cfg!(unix) {
+        allow_unsupported(fs::File::open(directory).and_then(|directory| directory.sync_all()))?;
+    }
     Ok(())
+}
+
+/// Some file systems cannot sync a directory, and one that may not be listed cannot be opened for it.
+fn allow_unsupported(synced: io::Result<()>) -> io::Result<()> {
+    // macOS has a number of its own for `ENOTSUP`, which Rust does not name.
+    const MACOS_ENOTSUP: i32 = 45;
+    let is_unsupported = |error: &io::Error| {
+        matches!(
+            error.kind(),
+            ErrorKind::InvalidInput | ErrorKind::Unsupported | ErrorKind::PermissionDenied
+        ) || (cfg!(target_vendor = "apple") && error.raw_os_error() == Some(MACOS_ENOTSUP))
+    };
+    match synced {
+        Err(error) if is_unsupported(&error) => Ok(()),
+        synced => synced,
+    }
 }
 
 /// An error that says which file it is about.
 pub fn at(path: &Path, error: impl Into<io::Error>) -> io::Error {
     let error = error.into();
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_directory_that_cannot_be_synced_is_no_failure_but_a_failing_disk_is() {
+        let [einval, enotsup, eio] =
+            [22, 95, 5].map(|code| allow_unsupported(Err(io::Error::from_raw_os_error(code))));
+        assert!(einval.is_ok() && enotsup.is_ok() && eio.is_err());
+    }
+
+    #[test]
+    fn only_a_files_own_leftovers_are_removed() {
+        let directory = tempfile::tempdir().unwrap();
+        let [own, other] = ["own", "other"].map(|name| directory.path().join(name));
+        let leftovers =
+            [&own, &other].map(|path| directory.path().join(unfinished_prefix(path) + "abc"));
+        for leftover in &leftovers {
+            fs::write(leftover, "").unwrap();
+        }
+        remove_unfinished(&own, Duration::from_secs(3600));
+        assert!(leftovers[0].exists());
+        remove_unfinished(&own, Duration::ZERO);
+        assert_eq!(leftovers.map(|leftover| leftover.exists()), [false, true]);
+    }
 }

@@ -1,13 +1,14 @@
 //! Muster under strain, over real loopback UDP in simulated time: a thousand clients that return at once,
-//! bursts of loss, and many matches in one process.
+//! bursts of loss, many matches in one process, and a match that moves.
 //!
-//! `cargo bench -p muster-tests --bench scale -- [storm] [bursts] [density]`
+//! `cargo bench -p muster-tests --bench scale -- [storm] [bursts] [density] [move]`
 
 mod arena;
 mod bursts;
 #[path = "../common/mod.rs"]
 mod common;
 mod density;
+mod moving;
 mod storm;
 
 use clap::{Parser, ValueEnum};
@@ -27,6 +28,7 @@ enum Scenario {
     Storm,
     Bursts,
     Density,
+    Move,
 }
 
 fn main() {
@@ -37,6 +39,7 @@ fn main() {
             Scenario::Storm => storm::run(),
             Scenario::Bursts => bursts::run(),
             Scenario::Density => density::run(),
+            Scenario::Move => moving::run(),
         }
     }
 }

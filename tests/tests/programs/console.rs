@@ -199,7 +199,7 @@ fn words_work_as_people_type_them_and_players_text_stays_text() {
             "joined key=ada",
             "ok",
             "changed key=ada fields=[\"score\"]",
-            "ok seated=false"
+            r#"ok seated=false: Nobody here has that key or name, so only the key "troll" is banned."#
         ]
     );
     assert_eq!(

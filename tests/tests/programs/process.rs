@@ -65,14 +65,21 @@ impl Place {
         fs::read_to_string(self.0.path().join("log")).unwrap()
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub fn start(&self, line: &str) -> Process {
+        self.spawn(&mut self.command(line))
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> Process {
         let log = fs::OpenOptions::new()
             .create(true)
             .append(true)
             .open(self.0.path().join("log"))
             .unwrap();
-        let mut child = self
-            .command(line)
+        let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log)
@@ -123,6 +130,15 @@ impl Place {
         let mut client = self.connect(key);
         assert_eq!(client.json(), json!({ "event": "ready", "me": key }));
         client
+    }
+}
+
+#[track_caller]
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "it did not happen in time");
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
 
@@ -205,6 +221,26 @@ impl Process {
             }
             assert!(Instant::now() < deadline, "{status}");
         }
+    }
+
+    /// The reply to a line of words, which is the first line that is no event.
+    pub fn say(&mut self, words: &str) -> String {
+        self.type_in(format!("{words}\n"));
+        loop {
+            let line = self.line();
+            if line.starts_with("ok") || line.starts_with("error") {
+                return line;
+            }
+        }
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        let pid = self.child.id().to_string();
+        let status = Command::new("sh")
+            .args(["-c", "kill -s $0 $1", name, &pid])
+            .status();
+        assert!(status.unwrap().success());
     }
 
     pub fn exit_code(&mut self) -> i32 {

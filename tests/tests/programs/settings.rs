@@ -55,9 +55,11 @@ fn a_bad_setting_is_named_with_where_it_came_from() {
 #[test]
 fn later_layers_win_and_a_ticket_names_the_public_address() {
     let place = Place::new();
+    place.write("key", muster_server::PrivateKey::generate().to_base64());
     place.write("game.toml", "[net]\npublic_addr = '127.0.0.1:1'\n");
     let port = |flags: &str, variable: Option<&str>| {
-        let mut command = place.command(&format!("muster-server ticket ada {flags}"));
+        let mut command =
+            place.command(&format!("muster-server ticket ada --key-file key {flags}"));
         command.envs(variable.map(|addr| ("MUSTER_NET__PUBLIC_ADDR", addr)));
         outcome(&mut command)
             .1
@@ -66,7 +68,7 @@ fn later_layers_win_and_a_ticket_names_the_public_address() {
             .server_addr()
             .port()
     };
-    assert_eq!(port("", None), 5000);
+    assert_eq!(port("--set net.bind=127.0.0.1:5000", None), 5000);
     assert_eq!(port("--config game.toml", None), 1);
     assert_eq!(port("--config game.toml", Some("127.0.0.1:2")), 2);
     assert_eq!(

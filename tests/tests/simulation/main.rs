@@ -2,6 +2,7 @@
 //! the faults. `SEEDS=17` replays one seed, and `SEEDS=0..10000` runs many.
 
 mod actions;
+mod fleet;
 mod oracle;
 mod queue;
 mod replay;
@@ -194,26 +195,31 @@ fn seeds() -> Range<u64> {
     )
 }
 
-#[test]
-fn every_guarantee_holds_under_faults() {
-    let (seeds, mut total, mut failed) = (seeds(), Tally::new(), Vec::new());
-    for seed in seeds.clone() {
-        match panic::catch_unwind(AssertUnwindSafe(|| Simulation::new(seed).run())) {
-            Ok(tally) => {
-                for (what, count) in tally {
-                    *total.entry(what).or_default() += count;
-                }
-            }
-            Err(_) => {
-                eprintln!(
-                    "seed {seed} failed; replay it with: SEEDS={seed} cargo test -p muster-tests --test simulation every"
-                );
-                failed.push(seed);
-            }
+/// Runs every seed, and names those that fail with how to replay them in this test.
+fn run_seeds(test: &str, run: impl Fn(u64) -> Tally) -> Tally {
+    let mut total = Tally::new();
+    let mut failed = Vec::new();
+    for seed in seeds() {
+        let Ok(tally) = panic::catch_unwind(AssertUnwindSafe(|| run(seed))) else {
+            eprintln!(
+                "seed {seed} failed; replay it with: SEEDS={seed} cargo test -p muster-tests --test simulation {test}"
+            );
+            failed.push(seed);
+            continue;
+        };
+        for (what, count) in tally {
+            *total.entry(what).or_default() += count;
         }
     }
     println!("{total:#?}");
     assert_eq!(failed, [0; 0], "these seeds failed");
+    total
+}
+
+#[test]
+fn every_guarantee_holds_under_faults() {
+    let seeds = seeds();
+    let total = run_seeds("every_guarantee", |seed| Simulation::new(seed).run());
     if seeds.count() >= 100 {
         let covered = [
             "rejoin",

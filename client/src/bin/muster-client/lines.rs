@@ -114,7 +114,7 @@ impl Session {
                 event => events.push(event),
             }
         }
-        self.output.events(events.into_iter());
+        self.output.events(&events);
         while let Some(pending) = self.replies.pop_front() {
             match pending {
                 PendingReply::Ready(reply) => self.output.reply(reply),

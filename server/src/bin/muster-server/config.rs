@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use figment::error::Kind;
 use figment::providers::{Env, Format, Serialized, Toml};
 use figment::value::{Dict, Map, Value};
 use figment::{Figment, Metadata, Profile, Provider};
@@ -9,6 +10,7 @@ use muster_console as console;
 use muster_server::{Settings, SettingsError};
 use muster_shared::IndexMap;
 use serde::Serialize;
+use serde_json::Value as Json;
 
 /// A layer under the name by which its user knows it.
 struct Layer<P> {
@@ -42,6 +44,8 @@ pub struct Config {
     /// By name, in the order in which they were last given.
     overrides: IndexMap<String, Override>,
     pub has_file: bool,
+    /// Those with our prefix that name no setting or section.
+    pub ignored_variables: Vec<String>,
 }
 
 impl Config {
@@ -58,8 +62,7 @@ impl Config {
             });
         }
         for (variable, value) in Env::prefixed("MUSTER_").iter() {
-            let source = format!("the variable MUSTER_{}", variable.as_str().to_uppercase());
-            config.set_typed(&variable.as_str().replace("__", "."), &value, &source)?;
+            config.set_variable(&variable.as_str().to_lowercase(), &value)?;
         }
         for set in sets {
             let (name, value) = set
@@ -70,14 +73,34 @@ impl Config {
         Ok(config)
     }
 
+    /// Others use this prefix too: Kubernetes sets `MUSTER_PORT` for a Service named `muster`.
+    fn set_variable(&mut self, variable: &str, text: &str) -> Result<(), String> {
+        let source = format!("the variable MUSTER_{}", variable.to_uppercase());
+        let name = variable.replace("__", ".");
+        if is_known(name.split('.').next().unwrap_or_default()) {
+            return self.set_typed(&name, text, &source);
+        }
+        let meant = name.replacen('_', ".", 1);
+        if is_known(&meant) {
+            return Err(format!(
+                "{source} needs two underscores after its section to set `{meant}`"
+            ));
+        }
+        self.ignored_variables
+            .push(format!("MUSTER_{}", variable.to_uppercase()));
+        Ok(())
+    }
+
     fn set_typed(&mut self, name: &str, text: &str, source: &str) -> Result<(), String> {
-        // A version such as 1.10 is no number, and neither is a password.
-        let Ok(value) = if matches!(name, "game_version" | "net.guest_password") {
-            Ok(Value::from(text))
-        } else {
-            text.parse::<Value>()
-        };
+        if let Some(value) = text_setting(name, text) {
+            return self.set(name, value, source);
+        }
+        let Ok(value) = text.parse::<Value>();
         self.set(name, value, source)
+    }
+
+    pub fn is_set(&self, name: &str) -> bool {
+        self.layers().contains(name)
     }
 
     pub fn set(&mut self, name: &str, value: impl Serialize, source: &str) -> Result<(), String> {
@@ -127,6 +150,41 @@ impl Config {
             origin(self.layers().find_metadata(error.name)),
             error.problem
         )
+    }
+}
+
+/// Whether a setting or a section has this name.
+fn is_known(name: &str) -> bool {
+    if name.len() > NAME_BYTES || name.split('.').any(str::is_empty) {
+        return false;
+    }
+    let probe = Figment::from(Serialized::default(name, ())).extract::<Settings>();
+    !probe.is_err_and(|error| matches!(error.kind, Kind::UnknownField(..)))
+}
+
+/// The value of a setting that takes text. A version such as 1.10 is no number, and neither is a password.
+fn text_setting(name: &str, text: &str) -> Option<Json> {
+    match name {
+        "game_version" | "net.guest_password" | "policy.skill_field" => Some(text.into()),
+        "other_game_versions" => {
+            let versions = text
+                .trim_matches(['[', ']'])
+                .split(',')
+                .map(str::trim)
+                .filter(|version| !version.is_empty());
+            Some(versions.map(|version| version.trim_matches('"')).collect())
+        }
+        _ => None,
+    }
+}
+
+/// What `configure` makes of a word. `null` always clears a setting.
+pub fn value_of_word(name: &str, word: &str) -> Json {
+    match (serde_json::from_str(word), text_setting(name, word)) {
+        (Ok(json @ (Json::Null | Json::String(_))), _) if name != "other_game_versions" => json,
+        (_, Some(text)) => text,
+        (Ok(json), None) => json,
+        (Err(_), None) => word.into(),
     }
 }
 

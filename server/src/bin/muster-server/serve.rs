@@ -1,140 +1,225 @@
 //! The server's loop: ticks on time, and commands between them.
 
-use std::collections::VecDeque;
+use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{io, iter};
 
-use muster_console::{self as console, Input, Line, Output, Reply};
-use muster_server::{Authority, Event, Host, HostError, SaveMark};
+use clap::Args;
+use muster_console::{self as console, Failure, Input, Output};
+use muster_server::{Agones, Authority, Event, Host, HostError, Settings};
+use muster_shared::udp::files;
 use serde_json::json;
 
-use crate::Exit;
-use crate::commands::{Command, Context};
+use crate::attach::Listener;
+use crate::commands::Context;
 use crate::config::Config;
+use crate::metrics::Metrics;
+use crate::session::Session;
+use crate::{Common, Exit};
 
-/// Replies that may wait behind a save before no more commands are taken.
-const WAITING_REPLIES: usize = 256;
+/// Consoles that may be attached at once.
+const CONSOLES: usize = 16;
 
-struct PendingReply {
-    reply: Reply,
-    /// The save that it waits for.
-    save: Option<SaveMark>,
+#[derive(Args)]
+#[group(skip)]
+pub struct Flags {
+    #[command(flatten)]
+    common: Common,
+    /// Where to listen; the same as --set net.bind=ADDR
+    #[arg(long, value_name = "ADDR")]
+    bind: Option<SocketAddr>,
+    /// Start a new match with the old key and bans
+    #[arg(long)]
+    fresh: bool,
+    /// Take over the match that another server has exported
+    #[arg(long, value_name = "FILE")]
+    import: Option<PathBuf>,
+    /// Serve figures for Prometheus on this address
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<SocketAddr>,
+    /// Run as an Agones GameServer
+    #[arg(long)]
+    agones: bool,
+    /// Speak JSON Lines, and stop when the input ends
+    #[arg(long)]
+    json: bool,
 }
 
 struct Server {
     context: Context,
-    output: Output,
-    /// In the order of their commands.
-    replies: VecDeque<PendingReply>,
-    is_quitting: bool,
+    /// Standard input and output.
+    own: Session,
+    attached: Vec<Session>,
+    listener: Option<Listener>,
+    metrics: Option<Metrics>,
+    agones: Option<Agones>,
 }
 
-pub fn run(config: Config, state_dir: PathBuf, fresh: bool, is_json: bool) -> Result<(), Exit> {
+pub fn run(flags: &Flags) -> Result<(), Exit> {
+    let mut config = flags.common.config()?;
+    if let Some(bind) = flags.bind {
+        config
+            .set("net.bind", bind, "--bind")
+            .map_err(Exit::Usage)?;
+    }
     let settings = config.settings().map_err(Exit::Usage)?;
-    let _logging = console::start_logging();
     let is_signalled = console::stop_signal().map_err(Exit::failed)?;
+    let _logging = console::start_logging();
     let tick_length = settings.tick_length();
-    let host = Host::builder(settings)
-        .state_dir(state_dir)
-        .fresh(fresh)
-        .bind()
-        .map_err(|error| match error {
-            HostError::Settings(error) => Exit::Usage(config.explain(&error)),
-            error => Exit::failed(error),
-        })?;
+    let mut server = Server::start(flags, config, settings)?;
 
-    let mut output = Output::start(is_json);
-    output.write(&json!({ "event": "ready", "addr": host.local_addr() }));
-    let mut server = Server {
-        context: Context {
-            host,
-            config,
-            is_json,
-        },
-        output,
-        replies: VecDeque::new(),
-        is_quitting: false,
-    };
-    let mut input = Input::start();
     let mut last_tick = Instant::now();
     let mut next_tick = last_tick;
     while !server.context.host.is_stopped() {
         // A server that has fallen behind still leaves some time for commands.
         next_tick = (next_tick + tick_length).max(Instant::now() + tick_length / 8);
-        while let Some(line) = input.line_before(next_tick, server.takes_commands()) {
-            server.obey(line);
-        }
-        if is_signalled() || (is_json && (input.has_ended() || server.output.is_closed())) {
-            server.quit();
+        server.obey_until(next_tick);
+        if is_signalled() {
+            server.context.quit("as signalled");
+        } else if flags.json && server.own.output.is_closed() {
+            server.context.quit("standard output is closed");
+        } else if flags.json && server.own.input.has_ended() {
+            server.context.quit("standard input has ended");
         }
         let now = Instant::now();
-        server.context.host.update(now - last_tick);
+        server.tick(now - last_tick);
         last_tick = now;
-        server.report();
     }
-    server.output.finish();
-    server.context.host.stop().map_err(Exit::failed)
+    server.finish()
+}
+
+fn bind(
+    flags: &Flags,
+    config: &Config,
+    settings: Settings,
+) -> Result<(Host, Option<Agones>), Exit> {
+    let mut builder = Host::builder(settings)
+        .state_dir(&flags.common.state.state_dir)
+        .fresh(flags.fresh);
+    if let Some(key) = flags.common.given_key()? {
+        builder = builder.private_key(key);
+    }
+    if let Some(file) = &flags.import {
+        let export = files::read(file).map_err(Exit::usage)?;
+        builder = builder
+            .import(export.ok_or_else(|| Exit::usage(files::at(file, io::ErrorKind::NotFound)))?);
+    }
+    let bound = if flags.agones {
+        Agones::start(builder).map(|(host, agones)| (host, Some(agones)))
+    } else {
+        builder.bind().map(|host| (host, None))
+    };
+    bound.map_err(|error| match (error, &flags.import) {
+        (HostError::Settings(error), _) => Exit::Usage(config.explain(&error)),
+        (error @ (HostError::Import(_) | HostError::NotAnExport), Some(file)) => {
+            Exit::Failed(format!("{}: {error}", file.display()))
+        }
+        (error, _) => Exit::failed(error),
+    })
 }
 
 impl Server {
-    fn takes_commands(&self) -> bool {
-        !self.is_quitting && self.output.has_room() && self.replies.len() < WAITING_REPLIES
+    fn start(flags: &Flags, config: Config, settings: Settings) -> Result<Self, Exit> {
+        if !config.ignored_variables.is_empty() {
+            tracing::info!(variables = ?config.ignored_variables, "these name no setting, and are ignored");
+        }
+        let start_metrics = |addr| {
+            Metrics::start(addr)
+                .map_err(|error| Exit::Failed(format!("cannot serve metrics on {addr}: {error}")))
+        };
+        let metrics = flags.metrics.map(start_metrics).transpose()?;
+        let (host, agones) = bind(flags, &config, settings)?;
+        let listener = Listener::start(&flags.common.state.state_dir);
+        if let Err(error) = &listener {
+            tracing::warn!(%error, "no console can attach to this server");
+        }
+
+        let mut own = Session::new(Input::start(), Output::start(flags.json), flags.json);
+        let mut ready = json!({ "event": "ready", "addr": host.local_addr() });
+        if let Some(metrics) = &metrics {
+            ready["metrics"] = json!(metrics.addr());
+        }
+        own.output.write(&ready);
+        Ok(Self {
+            context: Context {
+                host,
+                config,
+                is_quitting: false,
+            },
+            own,
+            attached: Vec::new(),
+            listener: listener.ok(),
+            metrics,
+            agones,
+        })
     }
 
-    fn obey(&mut self, line: Line) {
-        match console::parse::<Command>(line, self.context.is_json) {
-            Ok(command) => {
-                let quits = matches!(command, Command::Quit);
-                let must_save = command.must_survive_a_crash();
-                let reply = self.context.run(command);
-                let save = if must_save && reply.is_ok() {
-                    Some(self.context.host.request_save())
-                } else {
-                    None
-                };
-                self.replies.push_back(PendingReply { reply, save });
-                if quits {
-                    self.quit();
+    fn obey_until(&mut self, deadline: Instant) {
+        loop {
+            let sessions = iter::once(&self.own).chain(&self.attached);
+            let heard =
+                sessions.filter(|session| !self.context.is_quitting && session.takes_commands());
+            if !Input::wait_for_any(heard.map(|session| &session.input), deadline) {
+                return;
+            }
+            for session in iter::once(&mut self.own).chain(&mut self.attached) {
+                if !self.context.is_quitting && session.takes_commands() {
+                    session.obey(&mut self.context);
                 }
             }
-            Err(Some(reply)) => self.replies.push_back(PendingReply { reply, save: None }),
-            Err(None) => {}
+            self.report();
         }
-        self.report();
     }
 
-    fn quit(&mut self) {
-        if !self.is_quitting {
-            self.is_quitting = true;
-            let why = if self.output.is_closed() {
-                "standard output is closed"
-            } else {
-                "as asked"
-            };
-            tracing::info!("stopping: {why}");
-            self.context.host.shut_down();
+    fn tick(&mut self, dt: Duration) {
+        let start = Instant::now();
+        let host = &mut self.context.host;
+
+        host.update(dt);
+        if let Some(agones) = &mut self.agones {
+            agones.update(host);
+        }
+        if let Some(metrics) = &self.metrics {
+            metrics.note_tick(start.elapsed(), host);
+        }
+        self.report();
+        self.attached.retain(|session| !session.is_over());
+        if let Some(session) = self.listener.as_ref().and_then(Listener::accept) {
+            self.attach(session);
+        }
+    }
+
+    fn attach(&mut self, mut session: Session) {
+        if self.attached.len() < CONSOLES {
+            session
+                .output
+                .write(&json!({ "event": "ready", "addr": self.context.host.local_addr() }));
+            self.attached.push(session);
+        } else {
+            let message = format_args!("At most {CONSOLES} consoles can be attached.");
+            session
+                .output
+                .reply(Err(Failure::new("over_limit", message)));
         }
     }
 
     fn report(&mut self) {
         let host = &mut self.context.host;
-        while let Some(pending) = self.replies.pop_front() {
-            let is_saved = match pending.save {
-                Some(mark) => host.save_outcome(mark),
-                None => Some(true),
-            };
-            match is_saved {
-                Some(true) => self.output.reply(pending.reply),
-                Some(false) => self.output.reply(Ok(json!({ "saved": false }))),
-                None => {
-                    // The save is still under way, and later replies wait behind this one.
-                    self.replies.push_front(pending);
-                    break;
-                }
-            }
+        let events: Vec<Event> = iter::from_fn(|| next_event(host.authority_mut())).collect();
+        for session in iter::once(&mut self.own).chain(&mut self.attached) {
+            session.send_replies(host);
+            session.output.events(&events);
         }
-        let game = host.authority_mut();
-        self.output.events(std::iter::from_fn(|| next_event(game)));
+    }
+
+    fn finish(self) -> Result<(), Exit> {
+        for session in iter::once(self.own).chain(self.attached) {
+            session.output.finish();
+        }
+        // While the directory is still locked, or it could remove the next server's socket.
+        drop(self.listener);
+        self.context.host.stop().map_err(Exit::failed)
     }
 }
 

@@ -1,9 +1,12 @@
 //! The console's commands. One definition serves JSON and words.
 
 mod meta;
+mod names;
+mod pending;
 mod run;
 mod seats;
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{ArgAction, Args, Subcommand};
@@ -15,6 +18,7 @@ use serde_json::Value as Json;
 
 use self::seats::{Reserve, SideChange};
 
+pub use self::pending::PendingReply;
 pub use self::run::Context;
 
 #[derive(Debug, Subcommand, Deserialize)]
@@ -85,8 +89,8 @@ pub enum Command {
     /// Change a setting while the match runs
     Configure {
         name: String,
-        #[arg(value_parser = json_or_text, allow_hyphen_values = true)]
-        value: Json,
+        #[arg(allow_hyphen_values = true)]
+        value: SettingValue,
     },
     /// Set a metadata field of a player, a side or the match; null removes it
     Meta {
@@ -155,17 +159,60 @@ pub enum Command {
     },
     /// Announce that the host, or everybody, is about to load
     Pause { seconds: f64 },
+    /// Send a player to another server, with a ticket for that one
+    Transfer { key: String, ticket: String },
+    /// Freeze the match, and write it to a file for `serve --import`
+    Export { file: PathBuf },
+    /// Send everybody to the server that has imported the match
+    Redirect { addr: String },
+    /// Let a frozen match go on here
+    Thaw,
     /// Save, tell the clients, and stop
     Quit,
 }
 
 impl Command {
     /// Whether its reply waits until its effect is on disk.
-    pub fn must_survive_a_crash(&self) -> bool {
+    fn must_survive_a_crash(&self) -> bool {
         matches!(
             self,
             Self::Kick { .. } | Self::Ban { .. } | Self::Unban { .. }
         )
+    }
+
+    /// Whether a frozen match would do nothing, without refusing it.
+    fn cannot_fail(&self) -> bool {
+        matches!(
+            self,
+            Self::Unban { .. }
+                | Self::NewMatch
+                | Self::Despawn { key: None }
+                | Self::ResetCounters { key: None }
+                | Self::Spawns { .. }
+                | Self::Rebalance
+                | Self::Scramble
+                | Self::Round { .. }
+        )
+    }
+}
+
+/// JSON says what kind of value it is. What a word is depends on the setting.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Json")]
+pub enum SettingValue {
+    Json(Json),
+    Word(String),
+}
+
+impl From<Json> for SettingValue {
+    fn from(json: Json) -> Self {
+        Self::Json(json)
+    }
+}
+
+impl From<String> for SettingValue {
+    fn from(word: String) -> Self {
+        Self::Word(word)
     }
 }
 

@@ -8,17 +8,59 @@ use muster_server::{
 use serde_json::{Value as Json, json};
 
 use super::meta::{self, Owner};
-use super::{Combatant, Command, Fields, Who};
-use crate::config::Config;
+use super::{Combatant, Command, Fields, PendingReply, SettingValue, Who, names};
+use crate::config::{self, Config};
 
 pub struct Context {
     pub host: Host,
     pub config: Config,
-    pub is_json: bool,
+    pub is_quitting: bool,
 }
 
 impl Context {
-    pub fn run(&mut self, command: Command) -> Reply {
+    pub fn obey(&mut self, command: Command, is_json: bool) -> PendingReply {
+        self.try_to_obey(command, is_json)
+            .unwrap_or_else(|failure| PendingReply::Ready(Err(failure)))
+    }
+
+    pub fn quit(&mut self, why: &str) {
+        if !std::mem::replace(&mut self.is_quitting, true) {
+            tracing::info!("stopping: {why}");
+            self.host.shut_down();
+        }
+    }
+
+    fn try_to_obey(
+        &mut self,
+        mut command: Command,
+        is_json: bool,
+    ) -> Result<PendingReply, Failure> {
+        let who_was_meant = if is_json {
+            json!({})
+        } else {
+            names::resolve(&mut command, self.host.roster())?
+        };
+        if command.cannot_fail() && self.host.authority().is_frozen() {
+            return Err(Refusal::Frozen.into());
+        }
+        let must_save = command.must_survive_a_crash();
+        let reply = match command {
+            Command::Export { file } => return Ok(PendingReply::export(&mut self.host, file)),
+            Command::Redirect { addr } => {
+                self.host.redirect(addr.trim())?;
+                return Ok(PendingReply::Redirect);
+            }
+            Command::Status if !is_json => self.status_as_text(),
+            command => console::merged(self.run(command)?, who_was_meant),
+        };
+        Ok(if must_save {
+            PendingReply::Save(self.host.request_save(), reply)
+        } else {
+            PendingReply::Ready(Ok(reply))
+        })
+    }
+
+    fn run(&mut self, command: Command) -> Reply {
         let game = self.host.authority_mut();
         match command {
             Command::Status => return Ok(self.status()),
@@ -147,46 +189,66 @@ impl Context {
                 }
             }
             Command::Pause { seconds } => self.host.pause(console::seconds(seconds)?),
-            Command::Quit => {}
+            Command::Transfer { key, ticket } => self
+                .host
+                .transfer(&key, ticket.parse().map_err(Refusal::invalid)?)?,
+            Command::Thaw => self.host.thaw()?,
+            Command::Export { .. } | Command::Redirect { .. } => unreachable!("their replies wait"),
+            Command::Quit => self.quit("as asked"),
         }
         Ok(json!({}))
+    }
+
+    fn status_as_text(&self) -> Json {
+        let game = self.host.authority();
+        let roster = self.host.roster();
+        let time_until = |tick: Tick| {
+            game.settings()
+                .tick_length()
+                .mul_f64(tick.since(game.tick()) as f64)
+        };
+        let table = console::roster_table(roster, time_until, |record| {
+            self.host.link_stats(&record.key)
+        });
+        let word = |value: Json| value.as_str().unwrap_or_default().to_owned();
+        let mut summary = format!(
+            "tick {}, round {}, {} seated",
+            game.tick(),
+            word(json!(roster.round())),
+            roster.len()
+        );
+        if game.is_frozen() {
+            summary += &format!(", frozen ({})", word(json!(self.host.move_stage())));
+        }
+        json!({ "text": format!("{summary}\n{table}") })
     }
 
     fn status(&self) -> Json {
         let game = self.host.authority();
         let roster = self.host.roster();
-        if !self.is_json {
-            let time_until = |tick: Tick| {
-                game.settings()
-                    .tick_length()
-                    .mul_f64(tick.since(game.tick()) as f64)
-            };
-            let table = console::roster_table(roster, time_until, |record| {
-                self.host.link_stats(&record.key)
-            });
-            let round = json!(roster.round());
-            let summary = format!(
-                "tick {}, round {}, {} seated",
-                game.tick(),
-                round.as_str().unwrap_or_default(),
-                roster.len()
-            );
-            return json!({ "text": format!("{summary}\n{table}") });
-        }
         let connections = roster.keys().filter_map(|key| {
             let link = self.host.link_stats(key)?;
             Some(json!({ "key": key, "rtt_ms": link.rtt.as_millis() as u64, "loss": link.loss }))
         });
-        let junk = self.host.junk_datagrams();
         console::describe(
             roster,
-            json!({ "tick": game.tick(), "connections": connections.collect::<Json>(), "junk_datagrams": junk, "bad_tickets": self.host.bad_tickets() }),
+            json!({
+                "tick": game.tick(),
+                "move": self.host.move_stage(),
+                "connections": connections.collect::<Json>(),
+                "junk_datagrams": self.host.junk_datagrams(),
+                "bad_tickets": self.host.bad_tickets(),
+            }),
         )
     }
 
-    fn configure(&mut self, name: &str, value: Json) -> Result<(), Failure> {
+    fn configure(&mut self, name: &str, value: SettingValue) -> Result<(), Failure> {
         let refuse = |message| Failure::new("bad_setting", message);
         let mut config = self.config.clone();
+        let value = match value {
+            SettingValue::Json(json) => json,
+            SettingValue::Word(word) => config::value_of_word(name, &word),
+        };
         config.set(name, value, "configure").map_err(refuse)?;
         let mut wanted = config.settings().map_err(refuse)?;
         let game = self.host.authority_mut();
