@@ -47,6 +47,8 @@ mod manual {
         ExistingGame: "../../docs/existing-game.md",
         Deployment: "../../docs/deployment.md",
         Connections: "../../docs/connections.md",
+        Fleets: "../../docs/fleets.md",
+        Agones: "../../docs/agones.md",
         Teams: "../../docs/teams.md",
         Spectating: "../../docs/spectating.md",
     }

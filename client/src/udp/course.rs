@@ -154,6 +154,8 @@ impl Course {
             && let Err(failure) = attempt.send(&mut self.end, &*self.caller.network)
         {
             self.fail(failure);
+            // The next try may be due at once, as after a redirect.
+            self.send();
         }
     }
 

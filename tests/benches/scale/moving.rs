@@ -54,7 +54,8 @@ fn report(players: usize, loss: f64) {
 
     let worst_tick = arena.tick_costs.iter().max().expect("a move takes ticks");
     println!(
-        "  {players} players, {:.0}% loss: {until_whole:.0?}, worst tick {worst_tick:.1?}; the export has {export_kib} KiB and takes {export_cost:.1?}",
-        100.0 * loss
+        "  {players} players, {:.0}% loss: {} ms, worst tick {worst_tick:.1?}; the export has {export_kib} KiB and takes {export_cost:.1?}",
+        100.0 * loss,
+        until_whole.as_millis()
     );
 }
