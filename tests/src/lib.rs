@@ -21,7 +21,6 @@ mod network;
 mod pace;
 mod raw;
 mod storage;
-pub mod workload;
 
 pub use crate::harness::{ClientId, Harness, HostId};
 pub use crate::machine::Machine;

@@ -1,11 +1,16 @@
 //! What the benchmark's workloads cost on the wire. The simulated network makes the counts exact, so any
 //! change to them shows here. Each is also held to its target.
 
+#[path = "../workload/mod.rs"]
+mod workload;
+
 use std::time::Duration;
 
+use muster_server::Settings;
 use muster_server::renet::{ConnectionConfig, DefaultChannel};
-use muster_tests::workload::{self, Change, Lag, Row, Script};
 use muster_tests::{ClientId, Faults, Harness, Net, Traffic};
+
+use crate::workload::{CALM_PING, Change, Lag, Row, Script};
 
 const SEED: u64 = 0;
 const TICK_RATE: u64 = 60;
@@ -20,7 +25,10 @@ struct Match {
 impl Match {
     /// The first `connected` of the players get a client.
     fn new(players: usize, connected: usize, channels: Option<ConnectionConfig>) -> Self {
-        let mut script = Script::new(SEED, players);
+        Self::of(Script::new(SEED, players), connected, channels)
+    }
+
+    fn of(mut script: Script, connected: usize, channels: Option<ConnectionConfig>) -> Self {
         let mut game = host_with(script.rows(), channels);
         let clients = script.rows()[..connected]
             .iter()
@@ -125,17 +133,21 @@ fn host_with(rows: &[Row], channels: Option<ConnectionConfig>) -> Harness {
     game
 }
 
-/// What a joiner is sent beyond the handshake, tickets and own row that an empty server sends too.
-fn roster_bytes(others: usize) -> u64 {
+/// The bytes both ways and the time, from a joiner's first datagram until its mirror is whole.
+fn whole_join(others: usize) -> (u64, Duration) {
     let script = Script::new(SEED, others + 1);
-    let joiner = &script.rows()[others..];
-    let bytes_until_whole = |rows| {
-        let mut game = host_with(rows, None);
-        let client = game.connect(joiner[0].key.as_str());
-        game.run_until(|game| game.is_current(client));
-        game.host_node().sent().bytes
-    };
-    bytes_until_whole(script.rows()) - bytes_until_whole(joiner)
+    let mut game = host_with(script.rows(), None);
+    game.net().set_faults(Faults {
+        delay: 3 * game.tick_length(),
+        ..Faults::default()
+    });
+    let client = game.connect(script.rows()[others].key.as_str());
+    game.step();
+    let time = game.run_until(|game| game.is_current(client));
+    (
+        game.host_node().sent().bytes + game.node(client).sent().bytes,
+        time,
+    )
 }
 
 /// The bytes both ways in this many seconds of play.
@@ -203,17 +215,40 @@ fn a_match_of_1000_costs_each_client_at_most_7400_bytes_a_second() {
 }
 
 #[test]
-fn joining_64_players_costs_at_most_2600_bytes() {
-    let bytes = roster_bytes(64);
-    assert_meets(2_600, bytes);
-    assert_eq!(bytes, 2_539);
+fn a_whole_join_is_within_its_bytes() {
+    let bytes = [10, 64, 1000].map(|others| whole_join(others).0);
+    for (target, bytes) in [3_000, 5_100, 37_500].into_iter().zip(bytes) {
+        assert_meets(target, bytes);
+    }
+    assert_eq!(bytes, [0, 0, 0]);
 }
 
 #[test]
-fn joining_1000_players_costs_at_most_38000_bytes() {
-    let bytes = roster_bytes(1000);
-    assert_meets(38_000, bytes);
-    assert_eq!(bytes, 34_656);
+fn a_whole_join_takes_three_round_trips() {
+    let round_trip = 6 * Settings::default().tick_length();
+    assert_eq!(whole_join(64).1, 3 * round_trip);
+}
+
+#[test]
+fn a_match_whose_pings_may_wait_costs_each_client_at_most_1100_bytes_a_second() {
+    let mut calm = Match::new(64, 64, None);
+    calm.game.authority().declare(CALM_PING).unwrap();
+    let bytes = calm.traffic(20, |calm| drop(calm.play_tick())).bytes;
+    calm.game.run_for(Duration::from_millis(300));
+    calm.assert_current();
+    assert_meets(1_100, bytes.div_ceil(64 * 20));
+    assert_eq!(bytes, 0);
+}
+
+#[test]
+fn a_change_to_one_member_of_a_struct_costs_each_reader_at_most_24_bytes() {
+    let mut typed = Match::of(Script::new(SEED, 64).with_loadouts(SEED), 64, None);
+    let readings = typed.script.clone().loadout_readings(20 * TICK_RATE as u32);
+    let bytes = typed.traffic(20, |typed| drop(typed.play_tick())).bytes;
+    typed.assert_current();
+    let added = bytes - match_bytes(64, 64, 20);
+    assert_meets(24, added.div_ceil(readings as u64));
+    assert_eq!((added, readings), (0, 0));
 }
 
 #[test]
@@ -234,14 +269,4 @@ fn a_small_frame_shares_the_datagram_of_the_games_own_message() {
     busy.assert_current();
     let one_each_way_in_every_tick = 2 * 64 * 2 * TICK_RATE;
     assert_eq!(traffic.datagrams, one_each_way_in_every_tick);
-}
-
-/// [`roster_bytes`] leaves out the part that even an empty server sends, and counts datagram headers.
-#[test]
-fn a_whole_snapshot_of_64_players_is_under_2600_bytes_too() {
-    let game = host_with(Script::new(SEED, 64).rows(), None);
-    let bytes =
-        muster_shared::protocol::wire::snapshot(game.roster(), Default::default()).len() as u64;
-    assert_meets(2_600, bytes);
-    assert_eq!(bytes, 2_570);
 }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use muster_shared::udp::Network;
 
-const FIRST: Duration = Duration::from_millis(150);
+/// Jitter takes up to half off it, and the rest must outlast an ordinary round trip: a request is a
+/// third of a join's bytes.
+const FIRST: Duration = Duration::from_millis(400);
 /// Short, because a player is waiting, and a request costs the server little.
 const LONGEST: Duration = Duration::from_secs(1);
 

@@ -10,10 +10,10 @@ use super::{Ban, Declaration, Departed, Namespace, Progress, Reservation, SavedS
 /// One change to the state. A rule has checked that it fits, so committing it cannot fail.
 #[derive(Debug, PartialEq)]
 pub(super) enum Step {
-    /// Time moves on. A save goes stale by that alone while a countdown runs.
+    /// Time moves on.
     Advance {
         to: Tick,
-        has_countdown: bool,
+        needs_save: bool,
     },
     /// The settings have changed.
     Reconfigured,

@@ -25,6 +25,9 @@ pub(super) struct TickCounts {
 impl Host {
     pub(super) fn read_socket(&mut self) {
         self.this_tick = TickCounts::default();
+        if self.phase == Phase::Running {
+            self.answer_returns();
+        }
         let mut buffer = [0; DATAGRAM_BYTES];
         for _ in 0..READS_PER_TICK {
             let Some((len, from)) = self.outlet.port.recv(&mut buffer) else {

@@ -77,7 +77,7 @@ pub struct Host {
     is_identified: bool,
     issued: issued::IssuedTickets,
     guests: guests::Guests,
-    returns: returns::ReturnLimits,
+    returns: returns::Returns,
     this_tick: inbound::TickCounts,
     notices: RateLimit,
 

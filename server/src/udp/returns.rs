@@ -16,6 +16,8 @@ use crate::rate::RateLimit;
 /// An answer costs two curve multiplications. At 60 ticks a second a thousand players are still back
 /// within a second.
 const PER_TICK: usize = 24;
+/// Past this many that wait for their turn, a request is dropped and its client asks again.
+const MOST_WAITING: usize = 1024;
 /// Requests that have been answered before get only the start of a tick's share.
 const REPEATS_PER_TICK: usize = PER_TICK / 2;
 const NEW_PER_SECOND_AND_SECRET: u32 = 8;
@@ -25,7 +27,18 @@ const REQUESTS_PER_SECRET: usize = 32;
 
 /// Returns do not share the guests' limits, which strangers can use up.
 #[derive(Default)]
-pub(super) struct ReturnLimits(HashMap<Fingerprint, SecretLimits>);
+pub(super) struct Returns {
+    limits: HashMap<Fingerprint, SecretLimits>,
+    /// After a move or a restart everybody asks at once. A turn comes sooner than a retry would.
+    waiting: VecDeque<Return>,
+}
+
+/// A request that has proved its secret.
+struct Return {
+    name: Fingerprint,
+    responder: Responder,
+    from: SocketAddr,
+}
 
 /// Anybody who has seen a request can repeat it, so a repeat is charged to that request alone.
 struct SecretLimits {
@@ -34,9 +47,9 @@ struct SecretLimits {
     answered: VecDeque<(Tag, RateLimit)>,
 }
 
-impl ReturnLimits {
+impl Returns {
     fn allow(&mut self, name: Fingerprint, tag: Tag, may_repeat: bool, now: Duration) -> bool {
-        let limits = self.0.entry(name).or_insert_with(|| SecretLimits {
+        let limits = self.limits.entry(name).or_insert_with(|| SecretLimits {
             new_requests: RateLimit::per_second(NEW_PER_SECOND_AND_SECRET),
             answered: VecDeque::new(),
         });
@@ -56,7 +69,7 @@ impl ReturnLimits {
     }
 
     pub fn forget_idle(&mut self, now: Duration) {
-        self.0.retain(|_, limits| {
+        self.limits.retain(|_, limits| {
             !limits.new_requests.is_idle(now)
                 || limits
                     .answered
@@ -74,7 +87,7 @@ impl Host {
         let Some(secret) = self.saved.secrets.find(&name) else {
             return self.turn_away(from, request, Notice::UnknownSecret);
         };
-        if self.this_tick.returns >= PER_TICK {
+        if self.returns.waiting.len() >= MOST_WAITING {
             return;
         }
         let Some(responder) = Responder::returning(request, secret) else {
@@ -83,24 +96,41 @@ impl Host {
         };
         // Charged only now that it has authenticated, or anybody could use up a seat's allowance.
         let may_repeat = self.this_tick.returns < REPEATS_PER_TICK;
-        if !self.returns.allow(
+        if self.returns.allow(
             name,
             datagram::tag(request),
             may_repeat,
             self.replicator.now(),
         ) {
-            return;
+            self.returns.waiting.push_back(Return {
+                name,
+                responder,
+                from,
+            });
+            self.answer_returns();
         }
-        self.this_tick.returns += 1;
-        let key = self
-            .saved
-            .moving
-            .check_return()
-            .and_then(|()| self.saved.secrets.key_of(&name));
-        let applicant = key.map(|key| Applicant {
-            join: Join::new(key.as_str()),
-            proof: Proof::Secret(name),
-        });
-        self.answer_handshake(responder, from, applicant);
+    }
+
+    /// Answers as many as this tick still has room for.
+    pub(super) fn answer_returns(&mut self) {
+        while self.this_tick.returns < PER_TICK
+            && let Some(Return {
+                name,
+                responder,
+                from,
+            }) = self.returns.waiting.pop_front()
+        {
+            self.this_tick.returns += 1;
+            let key = self
+                .saved
+                .moving
+                .check_return()
+                .and_then(|()| self.saved.secrets.key_of(&name));
+            let applicant = key.map(|key| Applicant {
+                join: Join::new(key.as_str()),
+                proof: Proof::Secret(name),
+            });
+            self.answer_handshake(responder, from, applicant);
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::hint::black_box;
 
 use divan::Bencher;
 use muster_server::{Authority, Settings};
-use muster_tests::workload::{self, Row, Script};
+
+use crate::workload::{self, Row, Script};
 
 pub const SIZES: [usize; 4] = [10, 100, 1_000, 10_000];
 /// Beyond this many records, bots make up the number.

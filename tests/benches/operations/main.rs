@@ -1,10 +1,15 @@
 //! Each public operation on rosters of 10 to 10,000 records, to show what grows with the roster, and
 //! inputs unlike those of the other benchmarks.
 //!
-//! `cargo bench -p muster-tests --bench operations -- [FILTER]`
+//! `cargo bench -p muster-tests --features peers --bench operations -- [FILTER]`
 
+mod arrivals;
 mod console;
+mod fields;
 mod fixture;
+mod hosts;
+#[cfg(feature = "peers")]
+mod plugins;
 mod queries;
 mod replication;
 mod seats;
@@ -13,6 +18,8 @@ mod sides;
 mod spectating;
 mod untuned;
 mod wired;
+#[path = "../../workload/mod.rs"]
+mod workload;
 
 use std::time::Duration;
 

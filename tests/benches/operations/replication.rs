@@ -3,10 +3,10 @@
 use divan::{Bencher, bench};
 use muster_server::Authority;
 use muster_shared::protocol::wire;
-use muster_tests::workload::Row;
 
 use crate::fixture::{SIZES, alternate, authority, in_turn, rows};
 use crate::wired::{Wired, follower};
+use crate::workload::Row;
 
 /// Times encoding and compressing these rows.
 pub fn time_snapshot(bencher: Bencher, rows: &[Row]) {

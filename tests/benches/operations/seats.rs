@@ -2,14 +2,12 @@
 
 use std::cell::Cell;
 use std::hint::black_box;
-use std::sync::Arc;
 
 use divan::{Bencher, bench};
-use muster_server::{Authority, Host, Join};
-use muster_tests::Net;
-use muster_tests::workload::Row;
+use muster_server::{Authority, Join};
 
-use crate::fixture::{self, SIZES, alternate_on, authority, drain, in_turn, repeat, rows};
+use crate::fixture::{self, SIZES, alternate_on, authority, drain, repeat, rows};
+use crate::workload::Row;
 
 /// Times each of these players joining, under a name that needs cleaning.
 pub fn time_joins(bencher: Bencher, rows: &[Row]) {
@@ -66,21 +64,6 @@ fn advance_with_held_seats(bencher: Bencher, size: usize) {
         .for_each(|row| game.note_disconnected(&row.key).unwrap());
     drain(&mut game);
     bencher.bench_local(|| game.advance(black_box(game.tick())));
-}
-
-#[bench(args = SIZES)]
-fn mint_ticket(bencher: Bencher, size: usize) {
-    let (rows, network) = (rows(size), Arc::new(Net::simulated(0).node()));
-    let mut host = Host::builder(fixture::settings(size))
-        .network(network)
-        .bind()
-        .unwrap();
-    fixture::populate(host.authority_mut(), &rows);
-    let mut next_row = in_turn(&rows);
-    bencher.bench_local(|| {
-        let row = next_row();
-        host.ticket(Join::new(&row.key).name(&row.name)).unwrap()
-    });
 }
 
 #[bench(args = SIZES)]

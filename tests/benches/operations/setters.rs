@@ -2,9 +2,9 @@
 
 use divan::{Bencher, bench};
 use muster_server::{Authority, Label};
-use muster_tests::workload::Row;
 
 use crate::fixture::{SIZES, alternate_on, authority, repeat, rows};
+use crate::workload::Row;
 
 /// One of two labels, and not the current one.
 fn other_than(current: &Option<Label>) -> &'static str {

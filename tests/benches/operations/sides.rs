@@ -2,9 +2,9 @@
 
 use divan::{Bencher, bench};
 use muster_server::Authority;
-use muster_tests::workload::Row;
 
 use crate::fixture::{SIZES, alternate_on, authority, rows};
+use crate::workload::Row;
 
 fn between_rounds(rows: &[Row]) -> Authority {
     let mut game = authority(rows);

@@ -2,9 +2,9 @@
 
 use divan::{Bencher, bench};
 use muster_server::{Authority, Join};
-use muster_tests::workload::Row;
 
 use crate::fixture::{SIZES, alternate_on, authority, drain, in_turn, rows};
+use crate::workload::Row;
 
 const VIEWER: &str = "viewer";
 

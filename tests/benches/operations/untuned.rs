@@ -2,7 +2,6 @@
 
 use divan::{Bencher, bench};
 use muster_server::{Authority, Pose, Quat, Vec3};
-use muster_tests::workload::{Datum, Row};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -10,6 +9,7 @@ use crate::fixture::{SIZES, in_turn, rows};
 use crate::replication::{time_applying_snapshot, time_serving, time_snapshot};
 use crate::seats::time_joins;
 use crate::wired::{Wired, spectator};
+use crate::workload::{Datum, Row};
 
 const SPECTATORS: usize = 500;
 

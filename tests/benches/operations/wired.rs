@@ -2,9 +2,9 @@
 
 use muster_client::Follower;
 use muster_server::{Authority, Join, PeerId, Replicator};
-use muster_tests::workload::Row;
 
 use crate::fixture::{authority, drain};
+use crate::workload::Row;
 
 /// Ticks after which waiting for the followers fails the run.
 const PATIENCE: usize = 6000;

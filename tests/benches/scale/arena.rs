@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use muster_client::{Connection, ConnectionBuilder};
 use muster_server::{Host, HostBuilder};
-use muster_tests::workload::{self, Change, Script};
 use muster_tests::{MemoryStorage, Net, Node};
 
 use crate::common::{TICK, cpu_time};
+use crate::workload::{self, Change, Script};
 
 /// Simulated time after which waiting for the mirrors fails the run.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,10 +1,10 @@
 //! A match on a link that loses runs of datagrams, which repeating the last few frames cannot cover.
 
 use muster_tests::Faults;
-use muster_tests::workload::{Change, Lag, Row};
 
 use crate::arena::Arena;
 use crate::common::{TICK, TICK_RATE};
+use crate::workload::{Change, Lag, Row};
 
 const PLAYERS: usize = 64;
 const SECONDS: u32 = 20;

@@ -10,6 +10,8 @@ mod common;
 mod density;
 mod moving;
 mod storm;
+#[path = "../../workload/mod.rs"]
+mod workload;
 
 use clap::{Parser, ValueEnum};
 

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_server::Host;
-use muster_tests::{Faults, MemoryStorage, workload};
+use muster_tests::{Faults, MemoryStorage};
 
 use crate::arena::Arena;
 use crate::common::{TICK, cpu_time};
+use crate::workload;
 
 pub fn run() {
     println!("move: from the redirect until every mirror is whole on the new host");

@@ -17,8 +17,13 @@ pub enum Measure {
     AddedServerCpu,
     AddedWire,
     AddedDatagrams,
-    RosterBytes,
-    EntryBytes,
+    JoinDown,
+    JoinUp,
+    Join,
+    RoundTrips,
+    BytesPerChange,
+    RoamBytes,
+    RoamMillis,
     P99,
 }
 
@@ -35,8 +40,13 @@ impl Measure {
             Self::AddedServerCpu => ("added_server_us", "changes add: server µs"),
             Self::AddedWire => ("added_wire", "changes add: B/s"),
             Self::AddedDatagrams => ("added_datagrams_percent", "changes add: % datagrams"),
-            Self::RosterBytes => ("roster_bytes", "roster bytes"),
-            Self::EntryBytes => ("entry_bytes", "handshake and ticket bytes"),
+            Self::JoinDown => ("wire_down", "bytes down"),
+            Self::JoinUp => ("wire_up", "bytes up"),
+            Self::Join => ("wire", "bytes both ways"),
+            Self::RoundTrips => ("round_trips", "round trips"),
+            Self::BytesPerChange => ("bytes_per_change", "bytes per change and reader"),
+            Self::RoamBytes => ("roam_bytes", "bytes that it adds"),
+            Self::RoamMillis => ("roam_ms", "ms until current"),
             Self::P99 => ("p99_ms", "p99 ms until shown"),
         }
     }

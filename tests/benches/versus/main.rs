@@ -5,11 +5,16 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod contenders;
+mod entering;
 mod figures;
 mod game;
+mod playing;
 mod relay;
 mod report;
+mod roaming;
 mod session;
+#[path = "../../workload/mod.rs"]
+mod workload;
 mod workloads;
 
 use clap::{Parser, value_parser};
@@ -49,7 +54,14 @@ fn main() {
     };
     common::prepare_for_many_sockets();
     for &workload in chosen_or_all(&options.workload) {
-        print(workload, &compare(workload, contenders, options.runs));
+        let able = contenders
+            .iter()
+            .copied()
+            .filter(|contender| workload.suits(*contender));
+        let able: Vec<Contender> = able.collect();
+        if !able.is_empty() {
+            print(workload, &compare(workload, &able, options.runs));
+        }
     }
 }
 

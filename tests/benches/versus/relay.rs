@@ -19,11 +19,26 @@ pub struct Conditions {
     pub loss: f64,
 }
 
+impl Conditions {
+    /// A round trip of 100 ms.
+    pub const FAR: Self = Self {
+        delay_ticks: 3,
+        loss: 0.0,
+    };
+
+    /// The server reads a datagram in the tick after it lands.
+    pub fn round_trip_ticks(self) -> u64 {
+        2 * self.delay_ticks + 1
+    }
+}
+
 /// One client's way to the server. Each end takes this socket for the other.
 struct Lane {
     socket: UdpSocket,
     /// Known from the client's first datagram.
     client: Option<SocketAddr>,
+    /// Once the client has roamed, its address as the server sees it.
+    roamed: Option<UdpSocket>,
 }
 
 struct Flight {
@@ -41,6 +56,8 @@ pub struct Relay {
     rng: Pcg64Mcg,
     down: Traffic,
     up: Traffic,
+    /// The tick in which a client first sent from its new address.
+    pub roamed_at: Option<u64>,
 }
 
 impl Relay {
@@ -54,6 +71,7 @@ impl Relay {
             rng: Pcg64Mcg::seed_from_u64(seed),
             down,
             up,
+            roamed_at: None,
         }
     }
 
@@ -63,8 +81,14 @@ impl Relay {
         self.lanes.push(Lane {
             socket,
             client: None,
+            roamed: None,
         });
         addr
+    }
+
+    /// Gives a client another address without telling it, as a NAT does. What is sent to the old one is lost.
+    pub fn roam(&mut self, lane: usize) {
+        self.lanes[lane].roamed = Some(loopback_socket().0);
     }
 
     /// What was sent down and up since the last call, counted before any was lost.
@@ -74,40 +98,60 @@ impl Relay {
 
     /// Takes in what has been sent, and delivers what is due in this tick.
     pub fn forward(&mut self, tick: u64) {
-        (0..self.lanes.len()).for_each(|lane| self.collect(lane, tick));
+        for lane in 0..self.lanes.len() {
+            self.collect(lane, tick);
+        }
         while let Some(flight) = self.flights.pop_front_if(|flight| flight.lands <= tick) {
-            self.lanes[flight.lane]
-                .socket
+            let lane = &self.lanes[flight.lane];
+            let socket = lane
+                .roamed
+                .as_ref()
+                .filter(|_| flight.to == self.server)
+                .unwrap_or(&lane.socket);
+            socket
                 .send_to(&flight.bytes, flight.to)
                 .expect("loopback takes a datagram");
         }
     }
 
-    fn collect(&mut self, lane: usize, tick: u64) {
-        let (Lane { socket, client }, mut buffer) = (&mut self.lanes[lane], [0; 2048]);
-        loop {
-            let (len, from) = match socket.recv_from(&mut buffer) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
-                received => received.expect("loopback gives a datagram"),
-            };
-            let (traffic, to) = if from == self.server {
-                (&mut self.down, client.expect("a client speaks first"))
-            } else {
-                *client = Some(from);
-                (&mut self.up, self.server)
-            };
-            traffic.datagrams += 1;
-            traffic.bytes += len as u64 + HEADER_BYTES;
-            if !self.rng.random_bool(self.conditions.loss) {
-                let lands = tick + self.conditions.delay_ticks;
-                self.flights.push_back(Flight {
-                    lands,
-                    lane,
-                    to,
-                    bytes: buffer[..len].into(),
-                });
+    fn collect(&mut self, index: usize, tick: u64) {
+        let lane = &mut self.lanes[index];
+        let mut buffer = [0; 2048];
+        for (socket, is_first_address) in
+            [(Some(&lane.socket), true), (lane.roamed.as_ref(), false)]
+        {
+            while let Some((len, from)) = socket.and_then(|socket| receive(socket, &mut buffer)) {
+                let is_down = from == self.server;
+                let (traffic, to) = if is_down {
+                    (&mut self.down, lane.client.expect("a client speaks first"))
+                } else {
+                    lane.client = Some(from);
+                    (&mut self.up, self.server)
+                };
+                traffic.datagrams += 1;
+                traffic.bytes += len as u64 + HEADER_BYTES;
+                if lane.roamed.is_some() && !is_down {
+                    self.roamed_at.get_or_insert(tick);
+                }
+                let is_astray = is_down && is_first_address && lane.roamed.is_some();
+                if !is_astray && !self.rng.random_bool(self.conditions.loss) {
+                    let lands = tick + self.conditions.delay_ticks;
+                    self.flights.push_back(Flight {
+                        lands,
+                        lane: index,
+                        to,
+                        bytes: buffer[..len].into(),
+                    });
+                }
             }
         }
+    }
+}
+
+fn receive(socket: &UdpSocket, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
+    match socket.recv_from(buffer) {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => None,
+        received => Some(received.expect("loopback gives a datagram")),
     }
 }
 

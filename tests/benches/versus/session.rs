@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use muster_tests::workload::{Change, Row};
-
 use crate::common::{TICK_RATE, cpu_time};
 use crate::contenders::{Client, Contender, Server};
 use crate::game::Game;
 use crate::relay::Relay;
+use crate::workload::{Change, Row};
 
 /// Ticks after which waiting for the mirrors fails the run.
 const PATIENCE: u64 = 30 * TICK_RATE as u64;
@@ -25,10 +24,10 @@ pub struct Tally {
 pub struct Session {
     pub relay: Relay,
     pub tally: Tally,
-    server: Box<dyn Server>,
+    pub server: Box<dyn Server>,
     clients: Vec<Box<dyn Client>>,
     seats: usize,
-    tick: u64,
+    pub tick: u64,
 }
 
 impl Session {
@@ -119,7 +118,14 @@ impl Session {
             row
         });
         let served: Vec<Row> = served.collect();
-        for client in &self.clients {
+        for (client, own) in self.clients.iter().zip(&served) {
+            for row in &served {
+                let visible = self
+                    .server
+                    .loadout(&row.key)
+                    .filter(|_| row.team == own.team);
+                assert_eq!(client.loadout(&row.key), visible, "a loadout in a mirror");
+            }
             assert_eq!(client.row_count(), served.len(), "rows in a mirror");
             for row in &served {
                 assert_eq!(

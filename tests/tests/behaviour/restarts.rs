@@ -1,5 +1,5 @@
 use muster_client::State;
-use muster_server::{Audience, Event, Join, Refusal, Round, Side, TeamSet, Tick};
+use muster_server::{Audience, Event, Join, Refusal, Request, Round, Side, TeamSet, Tick};
 use muster_tests::{Harness, MemoryStorage, Net};
 
 use crate::*;
@@ -64,7 +64,7 @@ fn a_seat_and_a_spent_ticket_survive_a_crash_at_any_moment() {
 }
 
 #[test]
-fn nothing_is_saved_while_nothing_changes_and_no_countdown_runs() {
+fn saves_follow_changes_and_not_the_clock() {
     let (mut game, disk) = saving();
     let ada = game.join("ada");
     let saves_in = |game: &mut Harness, time| {
@@ -75,8 +75,32 @@ fn nothing_is_saved_while_nothing_changes_and_no_countdown_runs() {
     saves_in(&mut game, seconds(2));
     assert_eq!(saves_in(&mut game, seconds(600)), 0);
     game[ada].disconnect();
-    assert!((110..=122).contains(&saves_in(&mut game, seconds(62))));
-    assert_eq!(saves_in(&mut game, seconds(600)), 0);
+    assert_eq!(saves_in(&mut game, seconds(59)), 1, "the drop");
+    assert_eq!(saves_in(&mut game, seconds(600)), 1, "the expiry");
+}
+
+#[test]
+fn a_crash_takes_no_time_from_a_held_seat() {
+    let (mut game, _) = saving();
+    let ada = game.join("ada");
+    game[ada].disconnect();
+    game.run_for(seconds(50));
+    game.start_host(false);
+    game.run_for(seconds(59));
+    assert!(game.roster().get("ada").is_some());
+    game.run_for(seconds(2));
+    assert!(game.roster().get("ada").is_none());
+}
+
+#[test]
+fn a_crash_does_not_bring_back_a_cooldown_that_has_ended() {
+    let (mut game, _) = saving();
+    let ada = game.join(Join::new("ada").team("blue"));
+    game.request(ada, Request::switch("red").unwrap()).unwrap();
+    game.run_for(seconds(31));
+    game.start_host(false);
+    game.settle();
+    assert_eq!(game.request(ada, Request::switch("blue").unwrap()), Ok(()));
 }
 
 #[test]

@@ -48,7 +48,7 @@ pub fn resume(settings: &Settings, saved: SavedMatch, resumption: Resumption) ->
     let mut steps = vec![
         Step::Advance {
             to: saved.tick,
-            has_countdown: false,
+            needs_save: false,
         },
         Step::SetRound(roster.round()),
     ];

@@ -8,22 +8,24 @@ use crate::Settings;
 pub fn advance(state: &State, settings: &Settings, to: Tick) -> Option<Step> {
     (to > state.tick()).then(|| Step::Advance {
         to,
-        has_countdown: has_countdown(state, settings) || is_ban_save_due(state, settings, to),
+        needs_save: ends_a_wait(state, settings, to) || is_ban_save_due(state, settings, to),
     })
 }
 
-fn has_countdown(state: &State, settings: &Settings) -> bool {
-    let index = state.index();
-    let is_running = |from: Tick| from + settings.cooldown_ticks() > state.tick();
-    !index.expiries.is_empty()
-        || state.reservations().has_countdown()
+/// The end of a cooldown or a lockout is no step, and a crash must not bring it back. Time that only
+/// runs is not saved, so after a crash whatever still ran has at least as long left.
+fn ends_a_wait(state: &State, settings: &Settings, to: Tick) -> bool {
+    let ends_now = |end: Tick| state.tick() < end && end <= to;
+    let cooldown = settings.cooldown_ticks();
+    // The first that still runs began less than a cooldown ago.
+    let earliest = Tick((state.tick().0 + 1).saturating_sub(cooldown));
+    let mut cooldowns = state.index().cooldowns.range((earliest, 0)..);
+    cooldowns
+        .next()
+        .is_some_and(|(from, _)| ends_now(*from + cooldown))
         || state
             .last_lockout()
-            .is_some_and(|from| from + settings.lockout_ticks() > state.tick())
-        || index
-            .cooldowns
-            .last()
-            .is_some_and(|(from, _)| is_running(*from))
+            .is_some_and(|from| ends_now(from + settings.lockout_ticks()))
 }
 
 /// A ban may run for weeks, so its time is saved only once a minute.
@@ -72,13 +74,13 @@ mod tests {
     }
 
     #[test]
-    fn a_countdown_runs_until_the_last_cooldown_is_over() {
+    fn a_cooldown_is_saved_when_it_ends_and_not_while_it_runs() {
         let mut game = seated("ada:blue", defaults);
-        assert!(!has_countdown(game.state(), game.settings()));
         game.request_switch("ada", "red").unwrap();
+        assert!(!ends_a_wait(game.state(), game.settings(), Tick(1799)));
         game.advance(Tick(1799));
-        assert!(has_countdown(game.state(), game.settings()));
+        assert!(ends_a_wait(game.state(), game.settings(), Tick(1800)));
         game.advance(Tick(1800));
-        assert!(!has_countdown(game.state(), game.settings()));
+        assert!(!ends_a_wait(game.state(), game.settings(), Tick(1801)));
     }
 }

@@ -43,9 +43,9 @@ impl State {
 
     fn apply(&mut self, step: Step) {
         match step {
-            Step::Advance { to, has_countdown } => {
+            Step::Advance { to, needs_save } => {
                 self.tick = to;
-                self.revision += u64::from(has_countdown);
+                self.revision += u64::from(needs_save);
                 // A lockout may have ended.
                 self.openings +=
                     u64::from(self.last_lockout.is_some() && !self.index.waiting.is_empty());

@@ -10,9 +10,9 @@ mod stock;
 use std::net::SocketAddr;
 
 use clap::ValueEnum;
-use muster_tests::workload::{Change, Row};
 
 use crate::game::Game;
+use crate::workload::{Change, Loadout, Row};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Contender {
@@ -49,6 +49,11 @@ pub trait Rows {
     fn row_count(&self) -> usize;
 
     fn row(&self, key: &str) -> Option<Row>;
+
+    /// Only Muster carries these.
+    fn loadout(&self, _key: &str) -> Option<Loadout> {
+        None
+    }
 }
 
 pub trait Server: Rows {
@@ -56,6 +61,11 @@ pub trait Server: Rows {
 
     /// A client with a secure token for this player, which reaches the server at `via`.
     fn dial(&self, key: &str, via: SocketAddr) -> Box<dyn Client>;
+
+    /// Lets a ping wait for 250 ms, and says whether it can. If not, its game must hold them back.
+    fn let_pings_wait(&mut self) -> bool {
+        false
+    }
 
     /// All of one tick: receives, makes the changes, drains its events and sends. Gives the number of the
     /// game's messages that had come.

@@ -5,11 +5,11 @@ use std::net::SocketAddr;
 
 use muster_client::{Connection, Mirror};
 use muster_server::{Authority, Host, Roster};
-use muster_tests::workload::{self, Change, Row};
 
 use super::{Client, Rows, Server};
 use crate::common::TICK;
 use crate::game::{self, Game};
+use crate::workload::{self, CALM_PING, Change, LOADOUT, Loadout, Row};
 
 /// An end that has a [`Roster`].
 pub trait HasRoster {
@@ -23,6 +23,13 @@ impl<T: HasRoster> Rows for T {
 
     fn row(&self, key: &str) -> Option<Row> {
         self.roster().get(key).map(Row::from)
+    }
+
+    fn loadout(&self, key: &str) -> Option<Loadout> {
+        self.roster()
+            .get(key)?
+            .get(LOADOUT)
+            .expect("it is a loadout")
     }
 }
 
@@ -75,6 +82,10 @@ impl Server for MusterServer {
             connection: builder.connect().expect("it has a ticket"),
             game: self.game,
         })
+    }
+
+    fn let_pings_wait(&mut self) -> bool {
+        self.host.authority_mut().declare(CALM_PING).is_ok()
     }
 
     fn step(&mut self, changes: &[Change]) -> usize {

@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 
 use muster_client::RenetMirror;
 use muster_server::{MusterChannel, RenetHost, Roster};
-use muster_tests::workload::{self, Change, Row};
 use renet::ServerEvent;
 
 use super::muster::{HasRoster, follow, play};
@@ -12,6 +11,7 @@ use super::stock::{StockClient, StockServer};
 use super::{Client, Server};
 use crate::common::TICK;
 use crate::game::Game;
+use crate::workload::{self, CALM_PING, Change, Row};
 
 pub struct AdapterServer {
     stock: StockServer,
@@ -50,6 +50,10 @@ impl Server for AdapterServer {
             stock: self.stock.dial(key, via),
             mirror: RenetMirror::new(self.channel),
         })
+    }
+
+    fn let_pings_wait(&mut self) -> bool {
+        self.host.authority_mut().declare(CALM_PING).is_ok()
     }
 
     fn step(&mut self, changes: &[Change]) -> usize {

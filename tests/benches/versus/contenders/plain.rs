@@ -6,12 +6,12 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use bincode::config::standard;
-use muster_tests::workload::{Change, Row};
 use renet::{SendType, ServerEvent};
 
 use super::stock::{StockClient, StockServer};
 use super::{Client, Rows, Server};
 use crate::game::{self, Game};
+use crate::workload::{Change, Row};
 
 const CHANNEL: u8 = 0;
 /// renet's default.

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_replicon::prelude::*;
-use muster_tests::workload::{Action, Change, Datum, Row};
 use serde::{Deserialize, Serialize};
+
+use crate::workload::{Action, Change, Datum, Row};
 
 #[derive(Component, Serialize, Deserialize)]
 struct Identity {
@@ -115,6 +116,7 @@ pub fn apply(world: &mut World, change: &Change) {
         Action::Die => edit(player, |life: &mut Life| {
             (life.alive, life.deaths) = (false, life.deaths + 1)
         }),
+        Action::Equip { .. } => unreachable!("only Muster runs the typed workload"),
         Action::Score => edit(player, |Score(score)| *score += 1),
         Action::Respawn { class } => {
             edit(player, |life: &mut Life| {

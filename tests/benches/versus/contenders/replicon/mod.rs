@@ -14,12 +14,12 @@ use bevy_replicon_renet::{
 };
 use bevy_state::app::StatesPlugin;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
-use muster_tests::workload::{Change, Row};
 
 use super::stock::Backend;
 use super::{Client, Rows, Server};
 use crate::common::TICK;
 use crate::game::Game;
+use crate::workload::{Change, Row};
 
 /// Either end: its app, and how it was set up.
 pub struct Replicon<Setup> {
