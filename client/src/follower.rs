@@ -210,9 +210,9 @@ impl Follower {
         &self.game_version
     }
 
-    pub(crate) fn acknowledge(&mut self) {
+    pub(crate) fn note_moved(&mut self) {
         if let Some(session) = &mut self.session {
-            session.link.acknowledge();
+            session.link.note_moved();
         }
     }
 

@@ -192,8 +192,7 @@ impl Attempt {
                     ));
                 }
                 (Packet::PathChallenge(number), _) => {
-                    // The host sends again what went to the old address, from what this acknowledges.
-                    end.follower.acknowledge();
+                    end.follower.note_moved();
                     if self.echoes.len() < ECHOES_PER_TICK {
                         self.echoes.push(number);
                     }

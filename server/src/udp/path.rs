@@ -11,7 +11,8 @@ use muster_shared::udp::Network;
 const AMPLIFICATION: usize = 3;
 /// A challenge, sealed.
 const CHALLENGE_BYTES: usize = 33;
-const CHALLENGE_INTERVAL: Duration = Duration::from_millis(100);
+/// Longer than an ordinary round trip, so that one challenge is usually enough.
+const CHALLENGE_INTERVAL: Duration = Duration::from_millis(200);
 /// After the old address has won, no other is probed for this long.
 const REST: Duration = Duration::from_secs(1);
 

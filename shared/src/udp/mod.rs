@@ -7,8 +7,10 @@ pub mod files;
 mod network;
 pub mod noise;
 pub mod payload;
+mod port;
 mod renet_guard;
 pub mod ticket;
 
 pub use self::channels::{ChannelError, GameChannels, MusterChannel};
-pub use self::network::{Network, Port, Socket, Traffic, Udp};
+pub use self::network::{Network, Socket, Udp};
+pub use self::port::{Port, Traffic};

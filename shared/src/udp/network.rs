@@ -1,6 +1,6 @@
 //! Sockets, the wall clock and randomness, behind a trait so that they can be simulated.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::net::{SocketAddr, UdpSocket};
 use std::time::{Duration, SystemTime};
 
@@ -29,6 +29,12 @@ pub trait Socket: Send + Sync {
 
     /// Sends a datagram.
     fn send(&mut self, datagram: &[u8], to: SocketAddr) -> io::Result<()>;
+
+    /// Sends the first few of these, at least one, and says how many. An error is about the first.
+    fn send_some(&mut self, datagrams: &[(&[u8], SocketAddr)]) -> io::Result<usize> {
+        let (datagram, to) = datagrams[0];
+        self.send(datagram, to).map(|()| 1)
+    }
 }
 
 /// The operating system's UDP, clock and randomness.
@@ -83,128 +89,25 @@ impl Socket for SystemSocket {
     fn send(&mut self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {
         self.socket.send_to(datagram, to).map(drop)
     }
-}
 
-/// A socket that takes passing errors for lost datagrams, and closes itself on any other.
-pub struct Port {
-    addr: SocketAddr,
-    socket: Option<Box<dyn Socket>>,
-    failure: Option<io::Error>,
-    sent: Traffic,
-    received: Traffic,
-}
+    #[cfg(target_os = "linux")]
+    fn send_some(&mut self, datagrams: &[(&[u8], SocketAddr)]) -> io::Result<usize> {
+        use rustix::net::{MMsgHdr, SendAncillaryBuffer, SendFlags, SocketAddrAny, sendmmsg};
 
-/// What has gone through a socket in one direction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Traffic {
-    /// Datagrams.
-    pub datagrams: u64,
-    /// Their bytes, without the headers of UDP and IP.
-    pub bytes: u64,
-}
-
-impl Traffic {
-    fn count(&mut self, len: usize) {
-        self.datagrams += 1;
-        self.bytes += len as u64;
+        let mut parts: Vec<_> = datagrams
+            .iter()
+            .map(|&(datagram, to)| {
+                (
+                    SocketAddrAny::from(to),
+                    [io::IoSlice::new(datagram)],
+                    SendAncillaryBuffer::default(),
+                )
+            })
+            .collect();
+        let mut messages: Vec<_> = parts
+            .iter_mut()
+            .map(|(to, bytes, control)| MMsgHdr::new_with_addr(to, bytes, control))
+            .collect();
+        Ok(sendmmsg(&self.socket, &mut messages, SendFlags::empty())?)
     }
-}
-
-impl Port {
-    /// Opens a socket.
-    pub fn open(network: &dyn Network, addr: SocketAddr) -> io::Result<Self> {
-        let socket = network.bind(addr)?;
-        Ok(Self {
-            addr: socket.local_addr(),
-            socket: Some(socket),
-            failure: None,
-            sent: Traffic::default(),
-            received: Traffic::default(),
-        })
-    }
-
-    /// Opens another socket on the same address.
-    pub fn reopen(&mut self, network: &dyn Network) -> io::Result<()> {
-        self.socket = Some(network.bind(self.addr)?);
-        Ok(())
-    }
-
-    /// What has been sent so far.
-    pub fn sent(&self) -> Traffic {
-        self.sent
-    }
-
-    /// What has been read so far.
-    pub fn received(&self) -> Traffic {
-        self.received
-    }
-
-    /// The address that it is, or was, bound to.
-    pub fn local_addr(&self) -> SocketAddr {
-        self.addr
-    }
-
-    /// Whether the socket still works.
-    pub fn is_open(&self) -> bool {
-        self.socket.is_some()
-    }
-
-    /// The error that closed the socket, once.
-    pub fn take_failure(&mut self) -> Option<io::Error> {
-        self.failure.take()
-    }
-
-    /// The next datagram's length and sender, if one is waiting.
-    pub fn recv(&mut self, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
-        match self.socket.as_mut()?.recv(buffer) {
-            Ok((len, from)) => {
-                self.received.count(len);
-                Some((len, from))
-            }
-            Err(error) if error.kind() == ErrorKind::WouldBlock => None,
-            // More may be waiting behind it, so it counts as an empty datagram.
-            Err(error) if is_about_one_datagram(&error) => Some((0, self.addr)),
-            Err(error) => {
-                self.close(error);
-                None
-            }
-        }
-    }
-
-    /// Sends a datagram. One that cannot be sent is lost, as any may be.
-    pub fn send(&mut self, datagram: &[u8], to: SocketAddr) {
-        self.sent.count(datagram.len());
-        // A sender's address is a stranger's choice, so few errors may count against the socket.
-        if let Some(socket) = &mut self.socket
-            && let Err(error) = socket.send(datagram, to)
-            && matches!(
-                error.kind(),
-                ErrorKind::NotConnected | ErrorKind::BrokenPipe
-            )
-        {
-            self.close(error);
-        }
-    }
-
-    fn close(&mut self, error: io::Error) {
-        self.socket = None;
-        self.failure = Some(error);
-    }
-}
-
-/// Systems report an earlier send's failure on a later read, and Windows an oversized datagram too.
-fn is_about_one_datagram(error: &io::Error) -> bool {
-    const WSAEMSGSIZE: i32 = 10040;
-    const WSAENETRESET: i32 = 10052;
-    matches!(error.raw_os_error(), Some(WSAEMSGSIZE | WSAENETRESET))
-        || matches!(
-            error.kind(),
-            ErrorKind::ConnectionReset
-                | ErrorKind::ConnectionRefused
-                | ErrorKind::HostUnreachable
-                | ErrorKind::NetworkUnreachable
-                | ErrorKind::Interrupted
-                | ErrorKind::OutOfMemory
-        )
 }

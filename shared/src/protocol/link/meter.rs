@@ -6,9 +6,9 @@ use super::packet::Echo;
 
 /// Packets over which the loss is averaged.
 const LOSS_PACKETS: u32 = 100;
-/// The round trip until one has been measured.
 /// A longer sample measures a stall at one of the ends, and not the path.
 const LONGEST_RTT: Duration = Duration::from_secs(3);
+/// The round trip until one has been measured.
 const ASSUMED_RTT: Duration = Duration::from_millis(100);
 /// A longer round trip delays repairs no further.
 const MAX_REPAIR_RTT: Duration = Duration::from_millis(400);
@@ -37,6 +37,8 @@ pub(super) struct Meter {
     /// When each sequence number was last used, in wrapping milliseconds.
     sent_ms: [u16; 256],
     newest: Option<Arrival>,
+    /// Whether the next skipped numbers went to an address that this end has left.
+    has_moved: bool,
     rtt: Option<Duration>,
     packets: u32,
     inbound_loss: f32,
@@ -50,6 +52,7 @@ impl Default for Meter {
             next_sequence: 0,
             sent_ms: [0; 256],
             newest: None,
+            has_moved: false,
             rtt: None,
             packets: 0,
             inbound_loss: 0.0,
@@ -91,6 +94,10 @@ impl Meter {
         sequence
     }
 
+    pub fn note_moved(&mut self) {
+        self.has_moved = true;
+    }
+
     pub fn note_received(&mut self, now: Duration, sequence: u8) {
         let expected = match self.newest {
             // After an outage the numbers may have gone right round, and say nothing.
@@ -105,8 +112,10 @@ impl Meter {
             self.inbound_loss = (self.inbound_loss - share).max(0.0);
             return;
         }
-        for _ in 0..skipped {
-            self.sample_loss(1.0);
+        if !std::mem::take(&mut self.has_moved) {
+            for _ in 0..skipped {
+                self.sample_loss(1.0);
+            }
         }
         self.sample_loss(0.0);
         self.newest = Some(Arrival { sequence, at: now });
@@ -208,6 +217,17 @@ mod tests {
         assert_eq!(meter.echo(ms(0)).loss, 32);
         meter.note_received(ms(0), 6);
         assert_eq!(meter.echo(ms(0)).loss, 0);
+    }
+
+    #[test]
+    fn what_went_to_an_old_address_is_no_loss_on_the_new_path() {
+        let mut meter = Meter::default();
+        meter.note_received(ms(0), 0);
+        meter.note_moved();
+        meter.note_received(ms(0), 30);
+        assert_eq!(meter.stats().loss, 0.0);
+        meter.note_received(ms(0), 32);
+        assert_eq!(meter.stats().loss, 0.25);
     }
 
     #[test]

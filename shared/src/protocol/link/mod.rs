@@ -147,6 +147,13 @@ impl Link {
         self.ack_due = Duration::ZERO;
     }
 
+    /// This end seems to have a new address. What went to the old one says nothing of the new path, and
+    /// is sent again from what this acknowledges.
+    pub fn note_moved(&mut self) {
+        self.meter.note_moved();
+        self.acknowledge();
+    }
+
     /// How long nothing has arrived, less what has been excused.
     pub fn silence(&self, now: Duration) -> Duration {
         now.saturating_sub(self.heard_at.max(self.excused_until))

@@ -51,6 +51,8 @@ pub(super) struct Sender {
     sent_at: Duration,
     /// When what is unsent gets a packet of its own.
     unsent_due_at: Duration,
+    /// Whether all of the last new data was of the kind that may wait.
+    tail_may_wait: bool,
     /// Packets sent without new data since the last one with some.
     probes: u32,
     repairs: VecDeque<Range<u64>>,
@@ -167,6 +169,9 @@ impl Sender {
     fn probe_delay(&self, meter: &Meter) -> Duration {
         if self.is_early_repeat(meter) {
             EARLY_REPEAT_AFTER
+        } else if self.tail_may_wait && !meter.is_lossy() {
+            // That packet has shown any gap before it, and its own data is in no hurry.
+            PROBE_AT_LEAST_EVERY
         } else {
             (PROBE_AFTER * self.probes.max(1)).min(PROBE_AT_LEAST_EVERY)
         }
@@ -202,8 +207,10 @@ impl Sender {
     }
 
     fn take_new_data(&mut self, now: Duration, meter: &Meter, room: u64) -> Chunk {
-        // Data that goes early may stand in for a probe, and without an answer would cause the next.
-        let is_early = !self.is_new_data_due(now);
+        // Data that goes early may stand in for a probe. On a lossy path the next would follow soon,
+        // unless this one is answered.
+        let wants_answer = !self.is_new_data_due(now) && meter.is_lossy();
+        self.tail_may_wait = !self.unsent_due_at.is_zero();
         self.unsent_due_at = Duration::ZERO;
         // A repeat may fill spare room, and never pushes new data into another packet.
         let repeat_start = self.repeat_start();
@@ -213,7 +220,7 @@ impl Sender {
         self.sent = self.window_end().min(start + room);
         self.sent_at = now;
         self.probes = 0;
-        let wants_ack = is_early
+        let wants_ack = wants_answer
             || self.sent - self.asked_through >= ASK_BYTES
             || self.messages.len() >= MESSAGES / 4;
         Chunk {
