@@ -22,4 +22,5 @@ spec:
       amount: 2
   metadata:
     annotations:
-      muster/seats: '[{"key": "ada", "party": "duo"}, {"key": "bob", "party": "duo"}]'
+      # The end of the name is this allocation's own, so that the next cannot overwrite it.
+      muster/seats-4f1c: '[{"key": "ada", "party": "duo"}, {"key": "bob", "party": "duo"}]'

@@ -96,6 +96,21 @@ impl RawClient {
         }
     }
 
+    /// Echoes the host's path challenge, with a `Hello` that has a fixed secret. Gives that payload.
+    pub fn greet(&mut self) -> Vec<u8> {
+        const HELLO: &[u8] = &[38, 0, 2, 0];
+        self.receive();
+        let challenge = self
+            .payloads
+            .last()
+            .expect("the host has challenged the path");
+        let echo = [&[0x7f, 9, 0x7d], &challenge[1..]].concat();
+        let first_packet = [0x81, 0, 0, 0, 0];
+        let payload = [&echo, &first_packet[..], HELLO, &[0xaa; 32], &[7, 0, 0]].concat();
+        self.send_payload(&payload);
+        payload
+    }
+
     /// The datagrams that have come, as they were on the wire.
     pub fn receive(&mut self) -> Vec<Vec<u8>> {
         let mut buffer = [0; DATAGRAM_BYTES];

@@ -192,8 +192,8 @@ fn an_idle_match_sends_only_heartbeats() {
     assert_eq!(
         idle.traffic(20, Match::idle_tick),
         Traffic {
-            datagrams: 2_464,
-            bytes: 156_448
+            datagrams: 2_484,
+            bytes: 157_708
         }
     );
     idle.assert_current();
@@ -203,7 +203,7 @@ fn an_idle_match_sends_only_heartbeats() {
 fn a_match_of_64_costs_each_client_at_most_2700_bytes_a_second() {
     let bytes = match_bytes(64, 64, 20);
     assert_meets(2_700, bytes.div_ceil(64 * 20));
-    assert_eq!(bytes, 3_399_209);
+    assert_eq!(bytes, 3_399_552);
 }
 
 /// A client's traffic does not depend on how many of the other players have a connection.
@@ -220,7 +220,7 @@ fn a_whole_join_is_within_its_bytes() {
     for (target, bytes) in [3_000, 5_100, 37_500].into_iter().zip(bytes) {
         assert_meets(target, bytes);
     }
-    assert_eq!(bytes, [0, 0, 0]);
+    assert_eq!(bytes, [2_925, 4_923, 37_111]);
 }
 
 #[test]
@@ -237,7 +237,7 @@ fn a_match_whose_pings_may_wait_costs_each_client_at_most_1100_bytes_a_second() 
     calm.game.run_for(Duration::from_millis(300));
     calm.assert_current();
     assert_meets(1_100, bytes.div_ceil(64 * 20));
-    assert_eq!(bytes, 0);
+    assert_eq!(bytes, 1_362_703);
 }
 
 #[test]
@@ -248,7 +248,7 @@ fn a_change_to_one_member_of_a_struct_costs_each_reader_at_most_24_bytes() {
     typed.assert_current();
     let added = bytes - match_bytes(64, 64, 20);
     assert_meets(24, added.div_ceil(readings as u64));
-    assert_eq!((added, readings), (0, 0));
+    assert_eq!((added, readings), (58_097, 2_638));
 }
 
 #[test]
@@ -256,7 +256,7 @@ fn a_lossy_match_has_a_p99_of_four_ticks_on_at_most_5000_bytes_a_second() {
     let (bytes, p99_ticks) = lossy_bytes_and_p99();
     assert_meets(5_000, bytes.div_ceil(64 * 20));
     assert_meets(4, p99_ticks);
-    assert_eq!((bytes, p99_ticks), (6_253_638, 4));
+    assert_eq!((bytes, p99_ticks), (6_246_971, 4));
 }
 
 #[test]

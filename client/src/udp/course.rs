@@ -259,7 +259,7 @@ impl Course {
 
     fn stop_calling(&mut self) {
         let reason = self.give_up.reason.clone();
-        if self.ways.has_other_host() && self.ways.skip(reason.clone()).is_ok() {
+        if self.ways.after_silence() {
             self.attempt = None;
             self.end.follower.end_session(reason, Outlook::MayReturn);
             self.start_way();

@@ -79,6 +79,8 @@ pub(super) struct Guest {
 pub(super) struct Ways {
     current: Way,
     later: VecDeque<Way>,
+    /// To a seat whose host was silent. It is tried again if the later ones are silent too.
+    passed_over: Option<Way>,
     was_seated: bool,
     /// Redirects that have been followed since the mirror was last whole.
     redirects: u32,
@@ -105,6 +107,7 @@ impl Ways {
         Some(Self {
             current: ways.pop_front()?,
             later: ways,
+            passed_over: None,
             was_seated: false,
             redirects: 0,
         })
@@ -119,6 +122,7 @@ impl Ways {
                 claim,
             },
             later: VecDeque::new(),
+            passed_over: None,
             was_seated: false,
             redirects: 0,
         }
@@ -147,6 +151,7 @@ impl Ways {
         }
         self.was_seated = true;
         self.later.clear();
+        self.passed_over = None;
         self.current.entry = Entry::Return;
         self.current.claim.calling_time = Some(calling_time);
         true
@@ -213,8 +218,27 @@ impl Ways {
         Ok(Next::Address)
     }
 
+    /// This way's host has not answered. Says whether there is another to call.
+    pub fn after_silence(&mut self) -> bool {
+        if self.has_other_host()
+            && let Some(next) = self.later.pop_front()
+        {
+            let silent = std::mem::replace(&mut self.current, next);
+            if silent.claim.is_confirmed() {
+                self.passed_over = Some(silent);
+            }
+            return true;
+        }
+        let Some(way) = self.passed_over.take() else {
+            return false;
+        };
+        self.later.clear();
+        self.current = way;
+        true
+    }
+
     /// Goes on to the next way, or gives `otherwise` if there is none.
-    pub fn skip(&mut self, otherwise: Refusal) -> Result<Next, Refusal> {
+    fn skip(&mut self, otherwise: Refusal) -> Result<Next, Refusal> {
         self.current = self.later.pop_front().ok_or(otherwise)?;
         Ok(Next::Way)
     }

@@ -15,10 +15,10 @@ const SEATS: &str = "muster/seats";
 /// It changes with every allocation, even of a server that is allocated already.
 const LAST_ALLOCATED: &str = "agones.dev/last-allocated";
 
-#[derive(PartialEq)]
+/// One annotation's list of seats.
 pub(super) struct Allocation {
-    made_at: Option<String>,
-    seats: Option<String>,
+    annotation: String,
+    seats: String,
 }
 
 #[derive(Deserialize)]
@@ -30,19 +30,40 @@ struct Seat {
 }
 
 impl Allocation {
-    pub fn of(server: &GameServer) -> Option<Self> {
-        let annotation = |name| server.object_meta.annotations.get(name).cloned();
-        server.is_allocated().then(|| Self {
-            made_at: annotation(LAST_ALLOCATED),
-            seats: annotation(SEATS),
-        })
+    /// What has been asked for between two states of the GameServer.
+    ///
+    /// Agones may show several allocations as one change. Each survives that if it has an annotation
+    /// of its own, named `muster/seats-` and anything.
+    pub fn between(earlier: Option<&GameServer>, server: &GameServer) -> Vec<Self> {
+        if !server.is_allocated() {
+            return Vec::new();
+        }
+        let earlier = earlier.filter(|earlier| earlier.is_allocated());
+        let annotations = &server.object_meta.annotations;
+        let has_changed = |name: &str| {
+            earlier.is_none_or(|earlier| {
+                earlier.object_meta.annotations.get(name) != annotations.get(name)
+            })
+        };
+        let read = |name: &str| Self {
+            annotation: name.into(),
+            seats: annotations.get(name).map_or("[]", String::as_str).into(),
+        };
+        let changed = annotations
+            .keys()
+            .filter(|name| name.starts_with(SEATS) && has_changed(name));
+        let mut allocations: Vec<Self> = changed.map(|name| read(name)).collect();
+        if allocations.is_empty() && has_changed(LAST_ALLOCATED) {
+            allocations.push(read(SEATS));
+        }
+        allocations
     }
 
-    /// Reserves all of its seats or none, and gives their keys. A key that is seated is passed over, since
-    /// a backfill may list the whole match.
+    /// Reserves all of its seats or none, and gives their keys. A backend cannot know who is seated or
+    /// banned by now, so those are passed over.
     pub fn reserve(&self, game: &mut Authority) -> Result<Vec<Key>, Refusal> {
         let mut seats = self.seats()?;
-        seats.retain(|seat| game.roster().get(&seat.key).is_none());
+        seats.retain(|seat| game.roster().get(&seat.key).is_none() && !game.is_banned(&seat.key));
         let keys = seats.iter().map(|seat| seat.key.clone()).collect();
         let time = Duration::from_secs_f64(game.settings().agones.reserve_sec);
         game.reserve_groups(&groups(seats), time)?;
@@ -50,16 +71,16 @@ impl Allocation {
     }
 
     fn seats(&self) -> Result<Vec<Seat>, Refusal> {
-        let seats: Vec<Seat> = serde_json::from_str(self.seats.as_deref().unwrap_or("[]"))
-            .map_err(|error| {
-                Refusal::invalid(format_args!(
-                    "the annotation {SEATS} is no list of seats: {error}"
-                ))
-            })?;
+        let annotation = &self.annotation;
+        let seats: Vec<Seat> = serde_json::from_str(&self.seats).map_err(|error| {
+            Refusal::invalid(format_args!(
+                "the annotation {annotation} is no list of seats: {error}"
+            ))
+        })?;
         let mut keys = BTreeSet::new();
         if let Some(twin) = seats.iter().find(|seat| !keys.insert(&seat.key)) {
             return Err(Refusal::invalid(format_args!(
-                "the annotation {SEATS} has {:?} twice",
+                "the annotation {annotation} has {:?} twice",
                 twin.key.as_str()
             )));
         }

@@ -1,6 +1,7 @@
 //! What the sidecar says of the GameServer.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
 use muster_shared::limits;
@@ -81,7 +82,7 @@ impl GameServer {
 
     /// Every address that a backend might pick: the main one, and the node's external ones. A name is
     /// resolved here, which blocks. There are none until Agones has filled them in.
-    pub fn public_addrs(&self) -> Vec<SocketAddr> {
+    pub fn public_addrs(&self) -> io::Result<Vec<SocketAddr>> {
         let Status {
             address,
             addresses,
@@ -96,7 +97,7 @@ impl GameServer {
             .map(|port| port.port)
             .filter(|port| *port != 0 && !address.is_empty())
         else {
-            return Vec::new();
+            return Ok(Vec::new());
         };
         let mut main: Vec<SocketAddr> = match (address.as_str(), port).to_socket_addrs() {
             Ok(resolved) => resolved.collect(),
@@ -115,7 +116,12 @@ impl GameServer {
                 addrs.push(addr);
             }
         }
-        addrs
+        if addrs.is_empty() {
+            return Err(io::Error::other(format!(
+                "the GameServer's address {address:?} cannot be resolved"
+            )));
+        }
+        Ok(addrs)
     }
 }
 
@@ -154,6 +160,6 @@ mod tests {
             },
         }));
         let expected = ["203.0.113.7:7001", "[2001:db8::7]:7001"].map(|addr| addr.parse().unwrap());
-        assert_eq!(server.unwrap().public_addrs(), expected);
+        assert_eq!(server.unwrap().public_addrs().unwrap(), expected);
     }
 }

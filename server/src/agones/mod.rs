@@ -5,7 +5,7 @@ mod game_server;
 mod sidecar;
 mod workers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
@@ -21,6 +21,8 @@ use crate::{Host, HostBuilder, HostError, MoveStage, PrivateKey};
 
 const PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
 const DEFAULT_PORT: u16 = 9358;
+/// Past this many during a freeze, the earliest is refused.
+const WAITING_ALLOCATIONS: usize = 64;
 
 /// Keeps a [`Host`] and its Agones sidecar in step. Other threads do the talking, so no call but the
 /// drop waits for the sidecar.
@@ -50,9 +52,8 @@ pub struct Agones {
     server: Option<GameServer>,
     /// Those that the host has been given. The settings' own are never replaced.
     public_addrs: Vec<SocketAddr>,
-    allocation: Option<Allocation>,
-    /// Whether the latest allocation has yet to be reserved, which a frozen match cannot do.
-    is_allocation_new: bool,
+    /// A frozen match cannot reserve them yet.
+    unreserved: VecDeque<Allocation>,
     /// By the host's time.
     needed_at: Duration,
 }
@@ -80,15 +81,16 @@ impl Agones {
     /// As [`Self::start`], with the sidecar at this address.
     pub fn start_at(host: HostBuilder, sidecar: SocketAddr) -> Result<(Host, Self), HostError> {
         let host = host.bind_unidentified()?;
-        let (workers, updates) = Workers::start(Sidecar::new(sidecar), host.pulse())?;
+        let needs_address = !host.authority().settings().net.has_public_addr();
+        let (workers, updates) =
+            Workers::start(Sidecar::new(sidecar), host.pulse(), needs_address)?;
         let agones = Self {
             workers,
             updates,
             fleet_key: host.issuer().key().clone(),
             server: None,
             public_addrs: Vec::new(),
-            allocation: None,
-            is_allocation_new: false,
+            unreserved: VecDeque::new(),
             needed_at: Duration::ZERO,
         };
         Ok((host, agones))
@@ -104,21 +106,25 @@ impl Agones {
         }) = self.updates.try_recv()
         {
             self.identify(host, &server, public_addrs);
-            let allocation = Allocation::of(&server);
-            if allocation != self.allocation {
-                self.is_allocation_new = allocation.is_some();
-                self.allocation = allocation;
-            }
+            self.unreserved
+                .extend(Allocation::between(self.server.as_ref(), &server));
             self.workers.note_counter(server.seats());
             self.server = Some(server);
         }
-        self.reserve_allocation(host);
+        self.reserve_allocations(host);
         self.end_if_empty(host);
         if self.server.is_some() {
             let game = host.authority();
+            let capacity = game.settings().roster.max_players;
+            // So that no backfill is sent to a match that admits nobody.
+            let count = if game.is_frozen() {
+                capacity
+            } else {
+                game.claimed_seats()
+            };
             self.workers.report(Counter {
-                count: game.claimed_seats().into(),
-                capacity: game.settings().roster.max_players.into(),
+                count: count.into(),
+                capacity: capacity.into(),
             });
         }
     }
@@ -150,27 +156,25 @@ impl Agones {
         }
     }
 
-    fn reserve_allocation(&mut self, host: &mut Host) {
-        if !self.is_allocation_new || host.authority().is_frozen() {
-            return;
-        }
-        self.is_allocation_new = false;
-        self.needed_at = host.now();
-        let game = host.authority_mut();
-        match self
-            .allocation
-            .as_ref()
-            .map(|allocation| allocation.reserve(game))
+    /// Those that come during a freeze wait for the thaw, unless there can be none.
+    fn reserve_allocations(&mut self, host: &mut Host) {
+        let may_thaw = host.authority().is_frozen() && host.move_stage() != MoveStage::Redirected;
+        let kept = if may_thaw { WAITING_ALLOCATIONS } else { 0 };
+        while self.unreserved.len() > kept
+            && let Some(allocation) = self.unreserved.pop_front()
         {
-            Some(Ok(keys)) => game.announce(Event::Allocated { keys }),
-            Some(Err(refusal)) => {
-                tracing::error!(
-                    "an allocation's seats are not reserved: {:?}",
-                    refusal.to_string()
-                );
-                game.announce(Event::AllocationRefused { refusal });
+            self.needed_at = host.now();
+            let game = host.authority_mut();
+            match allocation.reserve(game) {
+                Ok(keys) => game.announce(Event::Allocated { keys }),
+                Err(refusal) => {
+                    tracing::error!(
+                        "an allocation's seats are not reserved: {:?}",
+                        refusal.to_string()
+                    );
+                    game.announce(Event::AllocationRefused { refusal });
+                }
             }
-            None => {}
         }
     }
 
@@ -181,14 +185,15 @@ impl Agones {
             // Its records stay, and those who were held may still come to ask the way.
             longest_empty =
                 longest_empty.max(settings.terms().timeout() + settings.terms().window());
-        } else if self.allocation.is_none()
+        } else if !self.server.as_ref().is_some_and(GameServer::is_allocated)
             || host.authority().has_people()
             || host.authority().is_frozen()
         {
             self.needed_at = host.now();
             return;
         }
-        if host.now() >= self.needed_at + longest_empty {
+        if host.now() >= self.needed_at + longest_empty && !host.is_stopping() {
+            tracing::info!("nobody needs this match any more, so it ends");
             host.shut_down();
         }
     }

@@ -27,7 +27,7 @@ pub(super) struct Update {
 /// What the host wants Agones to know.
 #[derive(Default)]
 struct Report {
-    /// `None` until the host has its key, and so could take a player.
+    /// `None` until the host has heard of its GameServer, and so may say Ready.
     seats: Option<Counter>,
     /// What Agones is believed to have.
     known_seats: Option<Counter>,
@@ -51,7 +51,11 @@ impl SharedReport {
 }
 
 impl Workers {
-    pub fn start(sidecar: Sidecar, pulse: Pulse) -> io::Result<(Self, Receiver<Update>)> {
+    pub fn start(
+        sidecar: Sidecar,
+        pulse: Pulse,
+        needs_address: bool,
+    ) -> io::Result<(Self, Receiver<Update>)> {
         let (running, is_running) = crossbeam_channel::bounded(0);
         let (update_sender, updates) = crossbeam_channel::bounded(16);
         let report = SharedReport::default();
@@ -61,7 +65,7 @@ impl Workers {
             is_running: is_running.clone(),
         };
 
-        job("watch").repeat(move |sidecar| watch(sidecar, &update_sender))?;
+        job("watch").repeat(move |sidecar| watch(sidecar, &update_sender, needs_address))?;
         job("health").repeat(move |sidecar| ping(sidecar, &pulse))?;
         let shared = report.clone();
         job("ready").repeat(move |sidecar| say_ready(sidecar, &shared))?;
@@ -147,10 +151,15 @@ impl Job {
     }
 }
 
-fn watch(sidecar: &Sidecar, updates: &Sender<Update>) -> NextTurn {
+/// An address that cannot be resolved is tried again, and the host is not Ready meanwhile.
+fn watch(sidecar: &Sidecar, updates: &Sender<Update>, needs_address: bool) -> NextTurn {
     let mut watch = sidecar.watch()?;
     while let Some(server) = watch.next().transpose()? {
-        let public_addrs = server.public_addrs();
+        let public_addrs = if needs_address {
+            server.public_addrs()?
+        } else {
+            Vec::new()
+        };
         if updates
             .send(Update {
                 server,

@@ -82,6 +82,10 @@ impl Liveness {
         Ok(())
     }
 
+    pub fn paused_until(&self) -> Duration {
+        self.paused_until
+    }
+
     pub fn has_timed_out(&self, link: &Link, now: Duration) -> bool {
         link.silence(now) > self.timeout && now > self.paused_until + self.timeout
     }

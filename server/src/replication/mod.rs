@@ -18,6 +18,7 @@ use muster_shared::protocol::wire::{FrameEncoder, Terms};
 use muster_shared::{IndexMap, LinkStats, PeerId, Refusal, RequestId};
 
 use self::moving::Awaited;
+pub(crate) use self::moving::Handover;
 use self::queue::Queue;
 pub use self::seating::Greeting;
 use self::seating::adopt;
@@ -164,7 +165,7 @@ impl Replicator {
             .new_ticks(self.now, self.authority.settings().tick_rate);
         self.authority.advance(self.authority.tick() + ticks);
         self.drop_absent_players();
-        self.end_transfers();
+        self.advance_transfers(dt);
         self.serve_queue();
         self.read_local_pipes();
     }

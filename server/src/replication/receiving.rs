@@ -76,16 +76,10 @@ impl Replicator {
 
     pub(super) fn check_game_version(&self, game_version: &str) -> Result<(), Refusal> {
         let settings = self.authority.settings();
-        let ours = &settings.game_version;
-        if game_version != ours
-            && !settings
-                .other_game_versions
-                .iter()
-                .any(|other| other == game_version)
-        {
+        if !settings.accepts_game_version(game_version) {
             let theirs = &game_version[..game_version.floor_char_boundary(limits::LABEL_BYTES)];
             return Err(Refusal::WrongGameVersion {
-                server: ours.clone(),
+                server: settings.game_version.clone(),
                 client: theirs.into(),
             });
         }

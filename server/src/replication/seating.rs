@@ -101,7 +101,7 @@ impl Replicator {
         let record = self.authority.roster().get(&session.join.key);
         let awaited = record
             .and_then(|record| record.peer)
-            .filter(|peer| self.awaited.peers.contains(peer));
+            .filter(|peer| self.awaited.contains_key(peer));
         let origin = match (&session.pipe, awaited) {
             (_, Some(_)) => Origin::Awaited,
             (Some(_), None) => Origin::Local,
@@ -109,7 +109,7 @@ impl Replicator {
         };
         let slot = self.authority.admit(&session.join, origin)?;
         if let Some(awaited) = awaited {
-            self.awaited.peers.remove(&awaited);
+            self.awaited.remove(&awaited);
         }
         session.stage = Stage::Seated { slot, feed };
         // Somebody who came back gave only their key, and may be seated in another match.
@@ -256,8 +256,8 @@ impl Replicator {
         self.journal_key = adopt(&mut self.authority, self.journal_key.progress());
         self.frames = FrameEncoder::default();
         self.ticker.restart(self.now);
-        self.transfers.clear();
-        self.awaited.peers.clear();
+
+        self.awaited.clear();
         for (_, asker) in std::mem::take(&mut self.askers) {
             self.answer(asker, Some(Refusal::Unanswered));
         }
@@ -285,6 +285,7 @@ impl Replicator {
                 self.refuse(peer, refusal);
             }
         }
+        self.carry_transfers_over();
         self.queue.forget_openings();
     }
 }

@@ -31,8 +31,8 @@ impl Replicator {
         self.withhold_frame_from_dropped();
         self.queue_frame(&journal);
         self.queue_answers(journal);
-        self.send_transfers();
         self.part_sessions();
+        self.send_transfers();
         self.tell_positions();
         self.queue_snapshots();
         self.transmit(send);

@@ -299,9 +299,13 @@ impl Session {
         self.deadline = now + PARTING_TIME;
     }
 
+    pub fn is_goodbye_due(&self, now: Duration) -> bool {
+        matches!(self.stage, Stage::Ending(_)) && (!self.delays_goodbye || now >= self.deadline)
+    }
+
     pub fn say_goodbye_if_due(&mut self, now: Duration) {
         if let Stage::Ending(farewell) = &self.stage
-            && (!self.delays_goodbye || now >= self.deadline)
+            && self.is_goodbye_due(now)
         {
             self.link
                 .push(Control::Goodbye(WireRefusal(farewell.clone())).to_bytes());

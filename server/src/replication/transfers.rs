@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use muster_shared::protocol::link::Link;
 use muster_shared::protocol::wire::Control;
 use muster_shared::{Key, PeerId, Refusal, limits};
 
@@ -14,11 +15,38 @@ pub(super) type Transfers = BTreeMap<PeerId, Transfer>;
 
 pub(super) struct Transfer {
     key: Key,
-    begun_at: Duration,
-    /// What the client needs to get in elsewhere, until it has been sent.
-    way_in: Option<Vec<u8>>,
+    stage: Stage,
+    /// How long it has been in this stage. Time in which the client is silent does not count: it may be
+    /// loading, or unable to say that its ticket has failed.
+    waited: Duration,
     /// What the client has said. A frozen match acts on it only after the thaw.
     outcome: Option<Result<(), Refusal>>,
+}
+
+enum Stage {
+    /// With what the client needs to get in elsewhere.
+    Unsent(Vec<u8>),
+    /// The client has that once it acknowledges its link this far.
+    Sent(u64),
+    Received,
+}
+
+impl Transfer {
+    fn advance(&mut self, dt: Duration, link: &Link, now: Duration) {
+        if matches!(self.stage, Stage::Sent(position) if position <= link.acked_position()) {
+            self.stage = Stage::Received;
+            self.waited = Duration::ZERO;
+        }
+        if !link.is_quiet(now) {
+            self.waited += dt;
+        }
+        if self.waited >= limits::TRANSFER_TIME {
+            self.outcome.get_or_insert(match self.stage {
+                Stage::Unsent(_) => Err(Refusal::Unanswered),
+                Stage::Sent(_) | Stage::Received => Ok(()),
+            });
+        }
+    }
 }
 
 impl std::fmt::Debug for Transfer {
@@ -49,8 +77,8 @@ impl Replicator {
         };
         let transfer = Transfer {
             key: record.key.clone(),
-            begun_at: self.now,
-            way_in: Some(way_in),
+            stage: Stage::Unsent(way_in),
+            waited: Duration::ZERO,
             outcome: None,
         };
         self.authority.begin_transfer(key)?;
@@ -65,43 +93,58 @@ impl Replicator {
         }
     }
 
-    /// Each comes after the client's snapshot and, as a goodbye does, after the game's own messages.
+    /// Each comes after the client's snapshot and the game's own messages, but before any goodbye.
     pub(super) fn send_transfers(&mut self) {
         for (peer, transfer) in &mut self.transfers {
-            if let Some(session) = self.sessions.get_mut(peer)
-                && session.live_slot().is_some()
-                && (!session.delays_goodbye || self.now >= transfer.begun_at + PARTING_TIME)
-                && let Some(way_in) = transfer.way_in.take()
-            {
-                session.link.push(Control::Transfer(way_in).to_bytes());
-                transfer.begun_at = self.now;
+            let (Some(session), Stage::Unsent(way_in)) =
+                (self.sessions.get_mut(peer), &transfer.stage)
+            else {
+                continue;
+            };
+            let has_turn = session.live_slot().is_some()
+                && (!session.delays_goodbye || transfer.waited >= PARTING_TIME);
+            if has_turn || session.is_goodbye_due(self.now) {
+                session
+                    .link
+                    .push(Control::Transfer(way_in.clone()).to_bytes());
+                transfer.stage = Stage::Sent(session.link.queued_position());
+                transfer.waited = Duration::ZERO;
             }
         }
     }
 
-    pub(super) fn end_transfers(&mut self) {
+    pub(super) fn advance_transfers(&mut self, dt: Duration) {
+        for (peer, transfer) in &mut self.transfers {
+            if let Some(session) = self.sessions.get(peer) {
+                transfer.advance(dt, &session.link, self.now);
+            }
+        }
+        self.end_transfers();
+    }
+
+    fn end_transfers(&mut self) {
         if self.transfers.is_empty() || self.authority.is_frozen() {
             return;
         }
-        for (peer, mut transfer) in std::mem::take(&mut self.transfers) {
+        self.transfers.retain(|peer, transfer| {
             // The seat may have gone, or gone to a later connection.
-            if self.authority.roster().by_peer(peer).is_none() {
-                continue;
-            }
-            if self.now >= transfer.begun_at + limits::TRANSFER_TIME {
-                let was_sent = transfer.way_in.is_none();
-                transfer.outcome.get_or_insert(if was_sent {
-                    Ok(())
-                } else {
-                    Err(Refusal::Unanswered)
-                });
-            }
-            match transfer.outcome.take() {
-                Some(outcome) => self
-                    .authority
+            let has_seat = self.authority.roster().by_peer(*peer).is_some();
+            if has_seat && let Some(outcome) = transfer.outcome.take() {
+                self.authority
                     .end_transfer(&transfer.key, outcome)
-                    .expect("it is seated, and not frozen"),
-                None => drop(self.transfers.insert(peer, transfer)),
+                    .expect("it is seated, and not frozen");
+                return false;
+            }
+            self.sessions.contains_key(peer)
+        });
+    }
+
+    /// A match often ends by sending its players away. Those who have a seat in the next are still leaving.
+    pub(super) fn carry_transfers_over(&mut self) {
+        for (peer, transfer) in &self.transfers {
+            if self.authority.roster().by_peer(*peer).is_some() {
+                // A restored seat may be marked already.
+                let _ = self.authority.begin_transfer(&transfer.key);
             }
         }
     }

@@ -66,6 +66,14 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(crate) fn accepts_game_version(&self, version: &str) -> bool {
+        version == self.game_version
+            || self
+                .other_game_versions
+                .iter()
+                .any(|other| other == version)
+    }
+
     /// How long a tick lasts.
     pub fn tick_length(&self) -> Duration {
         Duration::from_secs(1) / self.tick_rate.max(1)

@@ -17,7 +17,7 @@ use super::guests::Guests;
 use super::origin::Origin;
 use super::saver::Saver;
 use super::shards::Shards;
-use super::{Host, Phase, Storage};
+use super::{Host, MoveStage, Phase, Storage};
 use crate::rate::RateLimit;
 use crate::{
     Issuer, PrivateKey, Replicator, RestoreError, Settings, SettingsError, StateDir, StoredError,
@@ -57,6 +57,12 @@ pub enum HostError {
     /// An import would replace saved seats.
     #[error("another match has seats saved here: import elsewhere, or start fresh to replace it")]
     HasAnotherMatch,
+    /// The export is this host's own, and another host has been given the match.
+    #[error("that export was made here, and its players have been sent to another host")]
+    AlreadyRedirected,
+    /// The export's players run a version of the game that these settings refuse.
+    #[error("the export has players of game version {0:?}: add that to `other_game_versions`")]
+    ExportsGameVersion(String),
 }
 
 /// The choices that are made once, before a [`Host`] starts.
@@ -141,7 +147,11 @@ impl HostBuilder {
         Self { network, ..self }
     }
 
-    /// Restores what was saved, resolves any public host names, and opens the socket.
+    /// Restores what was saved, resolves any public host names, and opens the socket. It waits for the
+    /// disk, and for an import to be saved.
+    ///
+    /// # Errors
+    /// If a setting, the address, the storage or an export cannot be used. [`HostError`] says which.
     pub fn bind(mut self) -> Result<Host, HostError> {
         self.settings.check()?;
         if let Some(channels) = &self.channels {
@@ -176,18 +186,19 @@ impl HostBuilder {
         let port =
             Port::open(&*self.network, bind).map_err(|error| HostError::Bind(bind, error))?;
         let public_addrs = self.public_addrs(port.local_addr())?;
-        if let Some(directory) = state_dir
-            && let Err(error) = directory.record_addrs(if self.is_identified {
-                &public_addrs
-            } else {
-                &[]
-            })
-        {
-            tracing::error!(%error, "the server's address could not be recorded");
-        }
         let key = self.key.unwrap_or_else(PrivateKey::generate);
+        if let Some(directory) = state_dir {
+            let recorded = if self.is_identified {
+                directory.record_run(&public_addrs, Some(&key))
+            } else {
+                directory.record_run(&[], None)
+            };
+            if let Err(error) = recorded {
+                tracing::error!(%error, "the server's address could not be recorded");
+            }
+        }
         let issuer = Issuer::on(self.network.clone(), key, public_addrs);
-        Ok(Host {
+        let mut host = Host {
             replicator: Replicator::new(authority),
             outlet: Outlet {
                 shards: Shards::new(issuer.clone()),
@@ -217,7 +228,12 @@ impl HostBuilder {
             clock: ClockWatch::new(self.network.unix_time()),
             next_chores: Duration::ZERO,
             network: self.network,
-        })
+        };
+        // The old host gives the match up for good once this one has started.
+        if host.move_stage() == MoveStage::Imported {
+            host.save_and_wait()?;
+        }
+        Ok(host)
     }
 
     fn public_addrs(&self, bound: SocketAddr) -> Result<Vec<SocketAddr>, SettingsError> {

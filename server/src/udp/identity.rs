@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use super::{Host, HostBuilder, HostError, Issuer, PrivateKey, Pulse};
+use super::{Host, HostBuilder, HostError, Issuer, Phase, PrivateKey, Pulse};
 
 impl HostBuilder {
     /// Until [`Host::identify`], the host neither mints nor answers a backend's ticket.
@@ -17,6 +17,10 @@ impl Host {
         self.issuer = Issuer::on(self.network.clone(), key, public_addrs);
         self.outlet.shards.replace_issuer(self.issuer.clone());
         self.is_identified = true;
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.phase != Phase::Running
     }
 
     pub(crate) fn pulse(&self) -> Pulse {

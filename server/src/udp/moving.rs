@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::saving::Phase;
 use super::{Host, SaveMark};
+use crate::replication::Handover;
 
 /// How far a host has come in moving its match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -45,6 +46,8 @@ pub(super) struct Move {
     whereabouts: Whereabouts,
     /// What this match came from, so that a restart does not import it over what has happened since.
     pub imported: Option<ExportId>,
+    /// From the export until the match runs again.
+    pub handover: Handover,
     /// Until this has worked, nobody hears that the match is `Gone`.
     #[serde(skip)]
     redirect_save: Option<SaveMark>,
@@ -53,8 +56,9 @@ pub(super) struct Move {
 }
 
 impl Move {
-    pub fn arriving(export: ExportId) -> Self {
+    pub fn arriving(export: ExportId, handover: Handover) -> Self {
         Self {
+            handover,
             whereabouts: Whereabouts::Arriving,
             imported: Some(export),
             ..Self::default()
@@ -131,6 +135,9 @@ impl Host {
         if self.saved.moving.export().is_none() {
             self.note_ended_seats();
             self.replicator.freeze();
+            if self.move_stage() == MoveStage::Running {
+                self.saved.moving.handover = self.replicator.handover();
+            }
             self.saved
                 .moving
                 .set(Whereabouts::Leaving(self.network.random()));
@@ -188,7 +195,8 @@ impl Host {
 
     pub(super) fn run_here(&mut self) {
         self.saved.moving.set(Whereabouts::Here);
-        self.replicator.thaw();
+        self.replicator
+            .thaw(&std::mem::take(&mut self.saved.moving.handover));
         self.request_save();
     }
 

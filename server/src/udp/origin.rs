@@ -31,7 +31,7 @@ impl<'a> Saved<'a> {
 
     /// Whether replacing it would lose seats that no other host has.
     fn has_own_seats(&self) -> bool {
-        self.host.moving.stage() == MoveStage::Running && !self.game.roster.is_empty()
+        self.host.moving.stage() != MoveStage::Redirected && !self.game.roster.is_empty()
     }
 }
 
@@ -66,7 +66,7 @@ impl Origin {
             (saved, _) => saved.transpose()?,
         };
         let chosen = match (export, saved) {
-            (Some(export), saved) => self.import(export, saved)?,
+            (Some(export), saved) => self.import(export, saved, &settings)?,
             (None, Some(Saved { game, host })) if self.is_fresh => Saved {
                 game: game.only_bans(),
                 host: host.only_spent_tickets(),
@@ -88,18 +88,32 @@ impl Origin {
         &self,
         mut export: Saved<'a>,
         saved: Option<Saved<'a>>,
+        settings: &Settings,
     ) -> Result<Saved<'a>, HostError> {
         let id = export.host.moving.export().ok_or(HostError::NotAnExport)?;
         if let Some(saved) = saved {
             if saved.host.moving.imported == Some(id) {
                 return Ok(saved);
             }
-            if saved.has_own_seats() && !self.is_fresh {
+            let is_own_export = saved.host.moving.export() == Some(id);
+            if is_own_export && saved.host.moving.stage() == MoveStage::Redirected {
+                return Err(HostError::AlreadyRedirected);
+            }
+            if saved.has_own_seats() && !is_own_export && !self.is_fresh {
                 return Err(HostError::HasAnotherMatch);
             }
             export.host.spent.absorb(saved.host.spent);
         }
-        export.host.moving = Move::arriving(id);
+        // After the redirect it would be too late to find that its players are refused.
+        let handover = export.host.moving.handover;
+        if let Some(version) = handover
+            .game_versions
+            .iter()
+            .find(|version| !settings.accepts_game_version(version))
+        {
+            return Err(HostError::ExportsGameVersion(version.clone()));
+        }
+        export.host.moving = Move::arriving(id, handover);
         Ok(export)
     }
 }

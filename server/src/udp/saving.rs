@@ -104,6 +104,26 @@ impl Host {
             .map_or(Some(true), |saver| saver.outcome(mark))
     }
 
+    /// Blocks, so it is only for a host that has not begun to tick.
+    pub(super) fn save_and_wait(&mut self) -> io::Result<()> {
+        const POLL_INTERVAL: Duration = Duration::from_millis(1);
+        let revision = self.revision();
+        let Some(mut saver) = self.saver.take() else {
+            return Ok(());
+        };
+        let mark = saver.request();
+        saver.begin(revision, self.save());
+        saver.poll();
+        while saver.outcome(mark).is_none() {
+            std::thread::sleep(POLL_INTERVAL);
+            saver.advance(POLL_INTERVAL);
+            saver.poll();
+        }
+        let failure = saver.take_failure();
+        self.saver = Some(saver);
+        failure.map_or(Ok(()), Err)
+    }
+
     pub(super) fn wait_for_save(&mut self, mark: SaveMark, time_left: Duration, waiting: Waiting) {
         let deadline = self.replicator.now() + time_left;
         self.waiters.push(Waiter {

@@ -14,6 +14,8 @@ use crate::{PrivateKey, Storage};
 
 const KEY_FILE: &str = "private.key";
 const ADDRESS_FILE: &str = "address";
+/// Is there while the last server that ran here did not take tickets under `private.key`.
+const OTHER_KEY_FILE: &str = "other-key";
 const SEATS_FILE: &str = "seats.state";
 const LOCK_FILE: &str = "lock";
 
@@ -84,9 +86,29 @@ impl StateDir {
         Ok(())
     }
 
-    pub(crate) fn record_addrs(&self, addrs: &[SocketAddr]) -> io::Result<()> {
+    /// Whether the last server that ran here was given its key, or derived one for its match.
+    pub fn last_used_another_key(&self) -> bool {
+        self.0.join(OTHER_KEY_FILE).exists()
+    }
+
+    /// Leaves what a ticket for this run needs. `key` is `None` if it is not known yet.
+    pub(crate) fn record_run(
+        &self,
+        addrs: &[SocketAddr],
+        key: Option<&PrivateKey>,
+    ) -> io::Result<()> {
         let lines: String = addrs.iter().map(|addr| format!("{addr}\n")).collect();
-        files::write(&self.0.join(ADDRESS_FILE), lines.as_bytes())
+        files::write(&self.0.join(ADDRESS_FILE), lines.as_bytes())?;
+        let marker = self.0.join(OTHER_KEY_FILE);
+        match (self.existing_key().ok().flatten(), key) {
+            (Some(own), Some(key)) if own.0 == key.0 => {}
+            (Some(_), _) => return files::write(&marker, &[]),
+            (None, _) => {}
+        }
+        if marker.exists() {
+            fs::remove_file(marker)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn seats_path(&self) -> PathBuf {

@@ -54,14 +54,14 @@ impl Output {
         }
     }
 
-    /// Whether the reader is keeping up.
+    /// Whether the reader is keeping up, or has gone. Commands must not wait for one that has.
     pub fn has_room(&self) -> bool {
-        self.backlog.load(Ordering::Relaxed) < BACKLOG_BYTES
+        self.backlog.load(Ordering::Relaxed) < BACKLOG_BYTES || self.is_closed()
     }
 
-    /// Whether everything has been written.
+    /// Whether everything has been written that can be.
     pub fn is_drained(&self) -> bool {
-        self.backlog.load(Ordering::Relaxed) == 0
+        self.backlog.load(Ordering::Relaxed) == 0 || self.is_closed()
     }
 
     /// Whether the reader has closed its end.
@@ -101,12 +101,9 @@ impl Output {
         } else {
             text::plain_line(value)
         };
-        let len = line.len();
-        self.backlog.fetch_add(len, Ordering::Relaxed);
-        if self.lines.send(line).is_err() {
-            // The writer has ended, and commands must not wait for it.
-            self.backlog.store(0, Ordering::Relaxed);
-        }
+        self.backlog.fetch_add(line.len(), Ordering::Relaxed);
+        // It fails only if the reader has gone.
+        let _ = self.lines.send(line);
     }
 
     /// Waits until everything is written, for as long as the reader is taking some of it.
@@ -125,5 +122,23 @@ impl Output {
             }
             thread::sleep(Duration::from_millis(2));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_that_goes_with_a_full_backlog_holds_up_no_command() {
+        let (reader, writer) = io::pipe().unwrap();
+        let mut output = Output::writing(writer, true);
+        output.write(&Json::from("x".repeat(BACKLOG_BYTES)));
+        assert!(!output.has_room());
+        drop(reader);
+        while !output.is_closed() {
+            thread::yield_now();
+        }
+        assert!(output.has_room() && output.is_drained());
     }
 }

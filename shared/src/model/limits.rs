@@ -69,8 +69,8 @@ pub const DEPARTED_BYTES: usize = 1024 * 1024;
 pub const WORLD_BYTES: usize = 64 * 1024 * 1024;
 /// Game versions that a host accepts beside its own.
 pub const OTHER_GAME_VERSIONS: usize = 64;
-/// How long a connected player's seat is kept for the outcome of a transfer. Their client gives up on
-/// the other host ten seconds earlier.
+/// How long a player's seat is kept for the outcome of a transfer, not counting time in which their
+/// client is silent. The client gives up on the other host ten seconds earlier.
 pub const TRANSFER_TIME: Duration = Duration::from_secs(30);
 /// Banned keys.
 pub const BANS: usize = 65_536;

@@ -1,7 +1,7 @@
 //! Moving a live match to another host.
 
 use muster_client::State;
-use muster_server::{Audience, HostError, MoveStage, Refusal, Request, Round};
+use muster_server::{Audience, HostBuilder, HostError, MoveStage, Refusal, Request, Round};
 use muster_tests::{HostId, MemoryStorage};
 
 use crate::*;
@@ -343,4 +343,89 @@ fn a_newer_build_takes_over_the_clients_of_an_older_one() {
     let ticket = game.host_at(new).ticket("old").unwrap();
     let oldest = game.connect_with(|client| client.ticket(ticket).game_version("1.8"));
     assert_eq!(game.closed(oldest).code(), "wrong_version");
+}
+
+#[test]
+fn a_build_that_would_refuse_the_players_does_not_start() {
+    let mut game = saving(|settings| settings.game_version = "1.9".into());
+    game.join("ada");
+    let export = game.host().export();
+    let newer = settings(|settings| settings.game_version = "1.10".into());
+    let error = game
+        .add_host_with(newer, |host| host.import(export))
+        .unwrap_err();
+    assert!(matches!(error, HostError::ExportsGameVersion(version) if version == "1.9"));
+}
+
+#[test]
+fn a_host_that_cannot_save_the_import_does_not_start() {
+    let mut game = saving(defaults);
+    let export = game.host().export();
+    let disk = MemoryStorage::default();
+    disk.set_latency(3);
+    disk.set_full(true);
+    let import = |host: HostBuilder| host.storage(disk.clone()).import(export.clone());
+    assert!(matches!(
+        game.add_host_with(settings(defaults), import),
+        Err(HostError::Storage(_))
+    ));
+    disk.set_full(false);
+    game.add_host_with(settings(defaults), import).unwrap();
+    assert!(disk.bytes().is_some());
+}
+
+#[test]
+fn a_host_cannot_take_a_redirected_match_back_by_importing_it() {
+    let mut game = saving(defaults);
+    game.join("ada");
+    let new = export_and_import(&mut game);
+    let export = game.host().export();
+    redirect(&mut game, new);
+    let restarted = game
+        .machine(OLD)
+        .restart_with(|host| host.import(export).fresh(true));
+    assert!(matches!(restarted, Err(HostError::AlreadyRedirected)));
+}
+
+#[test]
+fn an_import_does_not_replace_another_match_that_is_frozen() {
+    let mut game = saving(defaults);
+    game.authority().join("ada").unwrap();
+    let new = export_and_import(&mut game);
+    let other = game.add_host(settings(defaults));
+    let export = game.host_at_mut(other).export();
+    let restarted = game.machine(new).restart_with(|host| host.import(export));
+    assert!(matches!(restarted, Err(HostError::HasAnotherMatch)));
+}
+
+#[test]
+fn a_player_who_is_loading_stays_in_the_world() {
+    let mut game = saving(defaults);
+    let [ada, _] = ["ada", "bob"].map(|key| game.join(key));
+    game.authority().set_alive("ada", true).unwrap();
+    game.request(ada, Request::Pause(seconds(25))).unwrap();
+    game.stall(ada, seconds(20));
+    let new = export_and_import(&mut game);
+    redirect(&mut game, new);
+    game.run_for(seconds(60));
+    assert!(game.host_at(new).roster().get("ada").unwrap().alive);
+    assert!(game.is_current(ada));
+}
+
+#[test]
+fn a_guest_that_finds_both_hosts_silent_goes_on_calling_the_one_with_its_seat() {
+    let mut game = saving(|settings| settings.net.guests = true);
+    let old_addr = game.host().local_addr();
+    let gus = guest(&mut game, "Gus");
+    game.settle();
+    let new = export_and_import(&mut game);
+    redirect(&mut game, new);
+    game.run_for(seconds(2));
+    game.crash_host();
+    game.machine(new).crash();
+    game.restart_with(gus, |client| client.guest(old_addr, "Gus"))
+        .unwrap();
+    game.run_for(seconds(5));
+    game.machine(new).restart();
+    assert_eq!(game.outcome(gus), Ok(()));
 }

@@ -270,5 +270,7 @@ fn the_revision_tells_a_game_with_its_own_storage_when_to_save() {
     game.note_disconnected("ada").unwrap();
     assert!(needs_saving(&game));
     game.advance(Tick(101));
-    assert!(needs_saving(&game), "a held seat has less time left");
+    assert!(!needs_saving(&game), "time that only runs is no change");
+    game.advance(Tick(3700));
+    assert!(needs_saving(&game), "the seat has expired");
 }

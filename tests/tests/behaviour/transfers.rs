@@ -2,7 +2,7 @@
 
 use muster_client::State;
 use muster_server::{Refusal, Removal, Request, Round, limits};
-use muster_tests::{Faults, HostId};
+use muster_tests::{Faults, HostId, RawClient};
 
 use crate::*;
 
@@ -188,18 +188,21 @@ fn a_client_that_crashes_at_any_step_resumes_on_one_host_and_the_other_seat_goes
 }
 
 #[test]
-fn the_seat_goes_at_the_deadline_if_the_client_says_nothing() {
-    let (mut game, ada, arena) = lobby(defaults);
-    game.host().pause(seconds(60));
+fn the_seat_goes_at_the_deadline_if_the_client_talks_and_gives_no_outcome() {
+    let mut game = harness(defaults);
+    let arena = game.add_host(settings(defaults));
+    let mut ada = RawClient::connect(&mut game, "ada");
+    ada.greet();
+    game.run_until(|game| game.roster().get("ada").is_some());
     send_ada(&mut game, arena);
-    game.step();
-    game.stall(ada, seconds(40));
-    let waited = game.run_until(|game| removal(game).is_some());
-    assert_eq!(waited.as_secs_f32().round(), 30.0);
-
-    game.run_for(seconds(12));
-    assert_eq!(*game[ada].mirror().state(), State::Synced);
-    assert_eq!(game[ada].server_addrs(), [game.host_at(arena).local_addr()]);
+    let waited = game.run_until(|game| {
+        ada.send_payload(&[0x80, 1]);
+        removal(game).is_some()
+    });
+    assert_eq!(
+        (waited.as_secs_f32().round(), removal(&game)),
+        (30.0, Some(Removal::Transferred))
+    );
 }
 
 #[test]
@@ -217,4 +220,73 @@ fn only_a_connected_player_can_be_sent_and_only_elsewhere_and_once() {
     assert_eq!(transfer("ada", LOBBY), Err("invalid"));
     assert_eq!(transfer("ada", arena), Ok(()));
     assert_eq!(transfer("ada", arena), Err("invalid"));
+}
+
+#[test]
+fn a_transfer_outlasts_the_start_of_the_next_match() {
+    for ticks_between in [0, 2] {
+        let (mut game, ada, arena) = lobby(defaults);
+        send_ada(&mut game, arena);
+        game.run_for(game.tick_length() * ticks_between);
+        *game.authority() = authority(defaults);
+        game.run_for(seconds(2));
+        assert_eq!(removal(&game), Some(Removal::Transferred));
+        assert_eq!(game[ada].server_addrs(), [game.host_at(arena).local_addr()]);
+    }
+}
+
+#[test]
+fn a_stop_sends_the_ticket_that_was_waiting_for_the_games_messages() {
+    let (mut game, ada, arena) = lobby(defaults);
+    game.net().set_faults(Faults {
+        delay: Duration::from_millis(25),
+        ..Faults::default()
+    });
+    game.host()
+        .send_message("ada", RELIABLE, "load dust")
+        .unwrap();
+    send_ada(&mut game, arena);
+    game.host().shut_down();
+    game.run_for(seconds(3));
+    assert_eq!(game[ada].server_addrs(), [game.host_at(arena).local_addr()]);
+    assert!(game.is_current(ada));
+}
+
+#[test]
+fn a_stop_sends_the_ticket_of_somebody_who_has_only_just_joined() {
+    let mut game = harness(defaults);
+    let arena = game.add_host(settings(defaults));
+    game.connect("ada");
+    game.run_until(|game| game.roster().get("ada").is_some());
+    send_ada(&mut game, arena);
+    game.host().shut_down();
+    game.run_for(seconds(3));
+    assert_eq!(keys(game.host_at(arena).roster()), ["ada"]);
+}
+
+#[test]
+fn a_load_during_a_transfer_that_fails_costs_no_seat() {
+    let (mut game, ada, arena) = lobby(defaults);
+    game.request(ada, Request::Pause(seconds(20))).unwrap();
+    send_ada(&mut game, arena);
+    game.machine(arena).crash();
+    game.stall(ada, seconds(12));
+    game.run_for(seconds(60));
+    assert_eq!(removal(&game), None);
+    assert!(game.is_current(ada));
+}
+
+#[test]
+fn short_outages_during_a_transfer_that_fails_cost_no_seat() {
+    let (mut game, ada, arena) = lobby(defaults);
+    send_ada(&mut game, arena);
+    game.machine(arena).crash();
+    for (outage, calm) in [(8, 19), (8, 30)] {
+        game.node(ada).partition();
+        game.run_for(seconds(outage));
+        game.node(ada).heal();
+        game.run_for(seconds(calm));
+    }
+    assert_eq!(removal(&game), None);
+    assert!(game.is_current(ada));
 }

@@ -202,3 +202,43 @@ fn a_matchs_key_is_keyed_blake2s_of_its_name() {
         "Np500be0uueHfbq5nVOlc3RxmZS+/Qbtfu4JXpcEEXQ="
     );
 }
+
+#[test]
+fn five_duos_fill_ten_seats_however_close_together_they_are_allocated() {
+    let place = Place::new();
+    let (sidecar, mut server, _) = ready(
+        &place,
+        "--set roster.max_players=10 --set agones.reserve_sec=600",
+    );
+    let duos = ["a", "b", "c", "d", "e"].map(|duo| {
+        let seats = json!([{ "key": format!("{duo}1"), "party": duo }, { "key": format!("{duo}2"), "party": duo }]);
+        (format!("muster/seats-{duo}"), seats.to_string())
+    });
+    let duos = duos
+        .each_ref()
+        .map(|(name, seats)| (name.as_str(), seats.as_str()));
+    for together in duos.chunks(3) {
+        sidecar.allocate_each(together);
+        for (name, _) in together {
+            let duo = name.trim_start_matches("muster/seats-");
+            assert_eq!(
+                server.event("allocated")["keys"],
+                json!([format!("{duo}1"), format!("{duo}2")])
+            );
+        }
+    }
+    wait_until(|| sidecar.counts(10, 10));
+}
+
+#[test]
+fn a_frozen_match_counts_as_full_and_reserves_after_the_thaw_for_all_but_the_banned() {
+    let place = Place::new();
+    let (sidecar, mut server, _) = ready(&place, "--set agones.reserve_sec=600");
+    server.ok(json!({ "cmd": "ban", "key": "eve" }));
+    server.ok(json!({ "cmd": "export", "file": "match.export" }));
+    wait_until(|| sidecar.counts(32, 32));
+    sidecar.allocate(r#"[{"key":"ada"},{"key":"eve"}]"#);
+    server.ok(json!({ "cmd": "thaw" }));
+    assert_eq!(server.event("allocated")["keys"], json!(["ada"]));
+    wait_until(|| sidecar.counts(1, 32));
+}

@@ -108,12 +108,14 @@ fn only_a_variable_that_is_meant_as_a_setting_can_be_wrong() {
     assert_eq!(
         [
             "MUSTER_PORT",
+            "MUSTER_AGONES",
+            "MUSTER_FIELDS_PORT",
             "MUSTER_SERVICE_HOST",
             "MUSTER_NET_PORT_5000_UDP",
             "MUSTER_"
         ]
         .map(with),
-        [0; 4]
+        [0; 6]
     );
     assert_eq!(
         ["MUSTER_ROSTER__MAX_PLAYRES", "MUSTER_ROSTER_MAX_PLAYERS"].map(with),
@@ -191,7 +193,10 @@ fn in_words_a_name_does_for_a_key_and_the_reply_says_who_was_meant() {
             .contains("Nobody here has that key or name")
     );
     assert!(server.say("kick Twin").contains("2 players are named"));
-    assert_eq!(server.say("kick 9"), "ok", "a key comes before a name");
+    assert_eq!(
+        server.say("kick 9"),
+        r#"ok: "9" is taken as the key of "Twin", and not as another player's name."#
+    );
 }
 
 #[test]
@@ -212,4 +217,50 @@ fn a_fresh_start_gets_past_a_damaged_state_file_and_keeps_it() {
         fs::read(place.path("muster-state/seats.state.damaged")).unwrap(),
         b"damaged"
     );
+}
+
+#[test]
+fn a_ticket_is_refused_under_a_key_that_the_last_server_did_not_use() {
+    let place = Place::new();
+    drop(place.serve(""));
+    place.write(
+        "other.key",
+        muster_server::PrivateKey::generate().to_base64(),
+    );
+    drop(place.serve("--key-file other.key"));
+    let (code, _, error) = place.run("muster-server ticket ada");
+    assert!(code == 1 && error.contains("--key-file"), "{error}");
+    assert_eq!(
+        place.run("muster-server ticket ada --key-file other.key").0,
+        0
+    );
+    drop(place.serve(""));
+    assert_eq!(place.run("muster-server ticket ada").0, 0);
+}
+
+#[test]
+fn unban_takes_the_name_that_was_banned_and_says_when_nobody_was_meant() {
+    let place = Place::new();
+    let mut server = place.start("muster-server serve --bind 127.0.0.1:0");
+    server.say("join id-7 --name Gus");
+    server.say("ban Gus");
+    assert_eq!(server.say("unban Gus"), "ok was_banned=true key=id-7");
+    assert!(
+        server
+            .say("unban Gus")
+            .contains("Nobody with that key or name is banned.")
+    );
+}
+
+#[test]
+fn a_console_that_is_turned_away_fails() {
+    let place = Place::new();
+    let _server = place.serve("");
+    let _attached = [(); 16].map(|()| {
+        let mut console = place.start("muster-server console --json");
+        console.event("ready");
+        console
+    });
+    let (code, _, error) = place.run("muster-server console");
+    assert!(code == 1 && error.contains("At most 16"), "{error}");
 }

@@ -90,11 +90,20 @@ impl Sidecar {
     }
 
     pub fn allocate(&self, seats: &str) {
+        self.allocate_each(&[("muster/seats", seats)]);
+    }
+
+    /// Several allocations that the watch shows as one change. Their annotations stay, as in Agones.
+    pub fn allocate_each(&self, annotations: &[(&str, &str)]) {
         let mut state = self.state();
         state.allocations += 1;
         let at = format!("2027-01-01T00:00:{:02}Z", state.allocations);
-        state.object["object_meta"]["annotations"] =
-            json!({ "muster/seats": seats, "agones.dev/last-allocated": at });
+        for (name, value) in annotations
+            .iter()
+            .chain(&[("agones.dev/last-allocated", at.as_str())])
+        {
+            state.object["object_meta"]["annotations"][name] = json!(value);
+        }
         state.object["status"]["state"] = json!("Allocated");
     }
 

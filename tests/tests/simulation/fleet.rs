@@ -148,7 +148,7 @@ impl Fleet {
     fn start_new_host(&mut self, new: HostId) {
         let export = self.export.clone();
         let restarted = self.game.machine(new).restart_with(|host| match export {
-            Some(export) => host.import(export),
+            Some(export) => host.import(export).fresh(true),
             None => host,
         });
         restarted.unwrap();
@@ -166,7 +166,9 @@ impl Fleet {
                     None => {
                         self.new = self
                             .game
-                            .add_host_with(Settings::default(), |host| host.import(export))
+                            .add_host_with(Settings::default(), |host| {
+                                host.import(export).fresh(true)
+                            })
                             .ok()
                     }
                 }

@@ -58,35 +58,32 @@ impl Authority {
         claimed.min(seats.max_players)
     }
 
+    pub(crate) fn is_banned(&self, key: &Key) -> bool {
+        self.state().bans().by_key().contains_key(key)
+    }
+
     /// Whether any person is connected, held or reserved.
     pub(crate) fn has_people(&self) -> bool {
         self.roster().len() + self.reserved_seats() > self.state().index().bots as usize
     }
 }
 
-/// Keys with neither a party nor a side get their sides as they come.
+/// Keys with neither a party nor a side get their sides as they come. So does a party that fits the
+/// match and no one side: Agones counts only seats, and would send every later party there too.
 fn reserve(stages: &mut Stages, group: &Group, time: Duration) -> Result<(), Refusal> {
+    let (state, settings) = (stages.state(), stages.settings());
     let party = group.party.as_deref();
     let side = group.side.as_deref();
-    if party.is_some() || side.is_some() {
-        let (_, steps) = reservations::reserve_group(
-            stages.state(),
-            stages.settings(),
-            &group.keys,
-            party,
-            side,
-            time,
-        )?;
-        stages.commit(steps);
-        return Ok(());
-    }
-    for key in &group.keys {
-        stages.commit(reservations::reserve(
-            stages.state(),
-            stages.settings(),
-            key,
-            time,
-        )?);
-    }
+    let apart = || reservations::reserve_apart(state, settings, &group.keys, party, time);
+    let steps = if party.is_none() && side.is_none() {
+        apart()?
+    } else {
+        match reservations::reserve_group(state, settings, &group.keys, party, side, time) {
+            Ok((_, steps)) => steps,
+            Err(Refusal::TeamFull { .. }) if side.is_none() => apart()?,
+            Err(refusal) => return Err(refusal),
+        }
+    };
+    stages.commit(steps);
     Ok(())
 }

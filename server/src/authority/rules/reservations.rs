@@ -10,7 +10,6 @@ use super::admission::Vacancies;
 use super::{Reservation, State, Step, assignment, bans, counts};
 use crate::Settings;
 
-/// One key keeps any party and side that it is expected with.
 pub fn reserve(
     state: &State,
     settings: &Settings,
@@ -18,19 +17,36 @@ pub fn reserve(
     time: Duration,
 ) -> Result<Vec<Step>, Refusal> {
     let key = Key::new(key)?;
-    let known = state.reservations().by_key().get(&key);
     if time.is_zero() {
+        let is_reserved = state.reservations().by_key().contains_key(&key);
         return Ok(Vec::from_iter(
-            known.map(|_| Step::CancelReservation(key.clone())),
+            is_reserved.then_some(Step::CancelReservation(key)),
         ));
     }
-    check_seats(state, settings, &BTreeSet::from([key.clone()]))?;
-    let reservation = Reservation {
-        until: state.tick() + settings.ticks(time.as_secs_f64()),
-        party: known.and_then(|known| known.party.clone()),
-        side: known.and_then(|known| known.side.clone()),
-    };
-    Ok(vec![Step::Reserve(key, reservation)])
+    reserve_apart(state, settings, &[key], None, time)
+}
+
+/// Keeps seats, and no room on a side. A key keeps any party and side that it is expected with.
+pub fn reserve_apart(
+    state: &State,
+    settings: &Settings,
+    keys: &[Key],
+    party: Option<&str>,
+    time: Duration,
+) -> Result<Vec<Step>, Refusal> {
+    let party = party.map(Label::new).transpose()?;
+    check_seats(state, settings, &keys.iter().cloned().collect())?;
+    let mut steps = Vec::new();
+    for key in keys {
+        let known = state.reservations().by_key().get(key);
+        let reservation = Reservation {
+            until: state.tick() + settings.ticks(time.as_secs_f64()),
+            party: party.clone().or_else(|| known?.party.clone()),
+            side: known.and_then(|known| known.side.clone()),
+        };
+        steps.push(Step::Reserve(key.clone(), reservation));
+    }
+    Ok(steps)
 }
 
 /// Gives the side that the group is expected on.

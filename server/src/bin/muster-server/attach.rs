@@ -3,7 +3,7 @@
 //! The console's first byte says whether it speaks JSON or words. After that the socket carries just
 //! what the server's standard input and output would.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 #[cfg(unix)]
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -49,8 +49,12 @@ impl Listener {
             .name("muster-console".into())
             .spawn(move || {
                 loop {
-                    match listener.accept().and_then(|(stream, _)| greet(stream)) {
-                        Ok(session) => drop(sender.send(session)),
+                    match listener.accept() {
+                        Ok((stream, _)) => {
+                            if let Ok(session) = greet(stream) {
+                                drop(sender.send(session));
+                            }
+                        }
                         // As when the process has no descriptors left.
                         Err(_) => thread::sleep(Duration::from_millis(100)),
                     }
@@ -105,8 +109,8 @@ impl Drop for ClosesWhenDropped {
 
 /// The console's end. It runs until its input has ended and every command is answered, or the server stops.
 pub fn run(state_dir: &Path, is_json: bool) -> io::Result<()> {
-    let connected = open_socket(&state_dir.join(DIRECTORY), |path| UnixStream::connect(path));
-    let mut stream = connected.map_err(|error| match error.kind() {
+    let connect = || open_socket(&state_dir.join(DIRECTORY), |path| UnixStream::connect(path));
+    let mut stream = connect().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => files::at(
             state_dir,
             io::Error::other("no server is running with this state directory"),
@@ -119,17 +123,25 @@ pub fn run(state_dir: &Path, is_json: bool) -> io::Result<()> {
         let _ = io::copy(&mut io::stdin(), &mut commands);
         let _ = commands.shutdown(Shutdown::Write);
     });
-    match io::copy(&mut stream, &mut io::stdout()) {
-        // The reader has all that it wanted, or the server has stopped with commands unread.
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset
-            ) =>
-        {
-            Ok(())
+    let mut replies = BufReader::new(stream);
+    let mut first = String::new();
+    replies.read_line(&mut first)?;
+    if !first.contains("ready") {
+        return Err(io::Error::other(format!(
+            "the server turned this console away: {}",
+            first.trim()
+        )));
+    }
+    match io::copy(&mut first.as_bytes().chain(replies), &mut io::stdout()) {
+        // The reader has all that it wanted.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        // That is how a server stops with commands unread.
+        Err(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(error),
+        // Only a crash leaves the socket behind with nobody listening.
+        _ if connect().is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) => {
+            Err(io::Error::other("the server has died"))
         }
-        copied => copied.map(drop),
+        _ => Ok(()),
     }
 }
 

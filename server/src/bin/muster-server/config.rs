@@ -77,11 +77,13 @@ impl Config {
     fn set_variable(&mut self, variable: &str, text: &str) -> Result<(), String> {
         let source = format!("the variable MUSTER_{}", variable.to_uppercase());
         let name = variable.replace("__", ".");
-        if is_known(name.split('.').next().unwrap_or_default()) {
+        let first = name.split('.').next().unwrap_or_default();
+        if is_known(first) && !is_section(&name) {
             return self.set_typed(&name, text, &source);
         }
         let meant = name.replacen('_', ".", 1);
-        if is_known(&meant) {
+        // Any name is known under `fields`.
+        if meant != name && is_known(&meant) && !meant.starts_with("fields.") {
             return Err(format!(
                 "{source} needs two underscores after its section to set `{meant}`"
             ));
@@ -162,10 +164,20 @@ fn is_known(name: &str) -> bool {
     !probe.is_err_and(|error| matches!(error.kind, Kind::UnknownField(..)))
 }
 
+/// Whether this is the bare name of a section, such as `net`.
+fn is_section(name: &str) -> bool {
+    let probe = Figment::from(Serialized::default(name, Dict::new())).extract::<Settings>();
+    !name.contains('.') && probe.is_ok()
+}
+
 /// The value of a setting that takes text. A version such as 1.10 is no number, and neither is a password.
 fn text_setting(name: &str, text: &str) -> Option<Json> {
     match name {
-        "game_version" | "net.guest_password" | "policy.skill_field" => Some(text.into()),
+        "game_version" | "net.guest_password" | "policy.skill_field" => Some(
+            serde_json::from_str::<String>(text)
+                .unwrap_or_else(|_| text.into())
+                .into(),
+        ),
         "other_game_versions" => {
             let versions = text
                 .trim_matches(['[', ']'])
@@ -181,7 +193,7 @@ fn text_setting(name: &str, text: &str) -> Option<Json> {
 /// What `configure` makes of a word. `null` always clears a setting.
 pub fn value_of_word(name: &str, word: &str) -> Json {
     match (serde_json::from_str(word), text_setting(name, word)) {
-        (Ok(json @ (Json::Null | Json::String(_))), _) if name != "other_game_versions" => json,
+        (Ok(Json::Null), _) if name != "other_game_versions" => Json::Null,
         (_, Some(text)) => text,
         (Ok(json), None) => json,
         (Err(_), None) => word.into(),

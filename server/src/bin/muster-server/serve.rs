@@ -214,11 +214,11 @@ impl Server {
     }
 
     fn finish(self) -> Result<(), Exit> {
+        // While the directory is still locked, or it could remove the next server's socket.
+        drop(self.listener);
         for session in iter::once(self.own).chain(self.attached) {
             session.output.finish();
         }
-        // While the directory is still locked, or it could remove the next server's socket.
-        drop(self.listener);
         self.context.host.stop().map_err(Exit::failed)
     }
 }

@@ -61,8 +61,6 @@ impl Session {
 
     /// Whether nothing more can come of it.
     pub fn is_over(&self) -> bool {
-        self.input.has_ended()
-            && self.replies.is_empty()
-            && (self.output.is_drained() || self.output.is_closed())
+        self.input.has_ended() && self.replies.is_empty() && self.output.is_drained()
     }
 }

@@ -37,6 +37,12 @@ pub fn run(flags: Flags) -> Result<(), Exit> {
     let mut key = private_key(&flags.common, state.as_ref())?;
     if let Some(name) = &flags.match_name {
         key = key.for_match(name);
+    } else if flags.common.given_key()?.is_none()
+        && state.as_ref().is_some_and(StateDir::last_used_another_key)
+    {
+        return Err(Exit::failed(
+            "the last server here did not use private.key as it is: give its --key-file, or its --match",
+        ));
     }
     let addrs = public_addrs(&config, &settings, state.as_ref())?;
     let mut issuer = Issuer::new(key, addrs[0]);

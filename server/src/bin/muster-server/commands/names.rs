@@ -1,20 +1,34 @@
 //! In words, a seated player's name does for their key.
 
+use std::collections::HashSet;
+
 use muster_console::Failure;
-use muster_server::{Record, Roster};
+use muster_server::{Authority, Record};
 use serde_json::{Value as Json, json};
 
 use super::{Combatant, Command, Fields};
 
 /// Replaces each name with its player's key, and gives what the reply should say of that.
-pub fn resolve(command: &mut Command, roster: &Roster) -> Result<Json, Failure> {
+pub fn resolve(command: &mut Command, game: &Authority) -> Result<Json, Failure> {
+    if let Command::Unban { key, .. } = command {
+        return resolve_banned(key, game);
+    }
+    let roster = game.roster();
     let is_ban = matches!(command, Command::Ban { .. });
     let mut note = json!({});
     for (word, label) in players_in(command) {
-        if roster.get(word).is_some() {
-            continue;
-        }
-        if let Some(record) = named(word, roster)? {
+        if let Some(record) = roster.get(word) {
+            // Players pick their names, and must not be able to shield a key by that.
+            if roster
+                .iter()
+                .any(|other| other.name == *word && other.key != record.key)
+            {
+                note["message"] = json!(format!(
+                    "{word:?} is taken as the key of {:?}, and not as another player's name.",
+                    record.name
+                ));
+            }
+        } else if let Some(record) = named(word, roster.iter())? {
             *word = record.key.to_string();
             note[label] = json!(record.key);
         } else if is_ban {
@@ -26,11 +40,33 @@ pub fn resolve(command: &mut Command, roster: &Roster) -> Result<Json, Failure> 
     Ok(note)
 }
 
+/// Somebody who was banned from this match can be named as they were then.
+fn resolve_banned(word: &mut String, game: &Authority) -> Result<Json, Failure> {
+    let banned: HashSet<&str> = game.bans().map(|(key, _)| key.as_str()).collect();
+    if banned.contains(word.as_str()) {
+        return Ok(json!({}));
+    }
+    let leavers = game.departed().map(|departed| &departed.record);
+    let Some(record) = named(
+        word,
+        leavers.filter(|record| banned.contains(record.key.as_str())),
+    )?
+    else {
+        return Ok(
+            json!({ "message": "Nobody with that key or name is banned. `bans` lists the keys." }),
+        );
+    };
+    *word = record.key.to_string();
+    Ok(json!({ "key": record.key }))
+}
+
 /// Case counts only where it tells two players apart.
-fn named<'a>(name: &str, roster: &'a Roster) -> Result<Option<&'a Record>, Failure> {
+fn named<'a>(
+    name: &str,
+    records: impl Iterator<Item = &'a Record>,
+) -> Result<Option<&'a Record>, Failure> {
     let lowercase = name.to_lowercase();
-    let mut found: Vec<&Record> = roster
-        .iter()
+    let mut found: Vec<&Record> = records
         .filter(|record| record.name.to_lowercase() == lowercase)
         .collect();
     if found.iter().any(|record| record.name == name) {

@@ -38,7 +38,7 @@ impl Context {
         let who_was_meant = if is_json {
             json!({})
         } else {
-            names::resolve(&mut command, self.host.roster())?
+            names::resolve(&mut command, self.host.authority())?
         };
         if command.cannot_fail() && self.host.authority().is_frozen() {
             return Err(Refusal::Frozen.into());
@@ -103,7 +103,7 @@ impl Context {
                 return Ok(json!({ "seated": is_seated }));
             }
             Command::Unban { key, reason: _ } => {
-                game.unban(&key);
+                return Ok(json!({ "was_banned": game.unban(&key) }));
             }
             Command::Bans => {
                 let bans: Vec<_> = game
