@@ -45,7 +45,7 @@ impl Outlet {
     fn send(&mut self, sealer: Sealer, payload: &[u8], to: Option<SocketAddr>) {
         if let Some(to) = to {
             self.shards
-                .seal(sealer, payload, |sealed| self.port.queue(sealed, to));
+                .seal(sealer, payload, |sealed| self.port.send(sealed, to));
         }
     }
 }
@@ -222,7 +222,7 @@ impl Host {
             }
             client.flush(replicator.now(), outlet);
         }
-        outlet.port.flush();
+
         while let Some(peer) = self.replicator.poll_closed() {
             self.hang_up(peer);
         }

@@ -29,12 +29,6 @@ pub trait Socket: Send + Sync {
 
     /// Sends a datagram.
     fn send(&mut self, datagram: &[u8], to: SocketAddr) -> io::Result<()>;
-
-    /// Sends the first few of these, at least one, and says how many. An error is about the first.
-    fn send_some(&mut self, datagrams: &[(&[u8], SocketAddr)]) -> io::Result<usize> {
-        let (datagram, to) = datagrams[0];
-        self.send(datagram, to).map(|()| 1)
-    }
 }
 
 /// The operating system's UDP, clock and randomness.
@@ -88,26 +82,5 @@ impl Socket for SystemSocket {
 
     fn send(&mut self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {
         self.socket.send_to(datagram, to).map(drop)
-    }
-
-    #[cfg(target_os = "linux")]
-    fn send_some(&mut self, datagrams: &[(&[u8], SocketAddr)]) -> io::Result<usize> {
-        use rustix::net::{MMsgHdr, SendAncillaryBuffer, SendFlags, SocketAddrAny, sendmmsg};
-
-        let mut parts: Vec<_> = datagrams
-            .iter()
-            .map(|&(datagram, to)| {
-                (
-                    SocketAddrAny::from(to),
-                    [io::IoSlice::new(datagram)],
-                    SendAncillaryBuffer::default(),
-                )
-            })
-            .collect();
-        let mut messages: Vec<_> = parts
-            .iter_mut()
-            .map(|(to, bytes, control)| MMsgHdr::new_with_addr(to, bytes, control))
-            .collect();
-        Ok(sendmmsg(&self.socket, &mut messages, SendFlags::empty())?)
     }
 }

@@ -2,12 +2,8 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::ops::Range;
 
 use super::{Network, Socket};
-
-/// Queued datagrams leave once there are this many, while their bytes are still in the cache.
-const BATCH: usize = 64;
 
 /// A socket that takes passing errors for lost datagrams, and closes itself on any other.
 pub struct Port {
@@ -16,8 +12,6 @@ pub struct Port {
     failure: Option<io::Error>,
     sent: Traffic,
     received: Traffic,
-    queued_bytes: Vec<u8>,
-    queued: Vec<(Range<usize>, SocketAddr)>,
 }
 
 /// What has gone through a socket in one direction.
@@ -47,8 +41,6 @@ impl Port {
             failure: None,
             sent: Traffic::default(),
             received: Traffic::default(),
-            queued_bytes: Vec::new(),
-            queued: Vec::new(),
         })
     }
 
@@ -111,49 +103,10 @@ impl Port {
         }
     }
 
-    /// As [`Self::send`], by the next [`Self::flush`] at the latest. Many then cost one system call.
-    pub fn queue(&mut self, datagram: &[u8], to: SocketAddr) {
-        self.sent.count(datagram.len());
-        let start = self.queued_bytes.len();
-        self.queued_bytes.extend_from_slice(datagram);
-        self.queued.push((start..self.queued_bytes.len(), to));
-        if self.queued.len() == BATCH {
-            self.flush();
-        }
-    }
-
-    /// Sends what is queued.
-    pub fn flush(&mut self) {
-        let datagrams: Vec<_> = self
-            .queued
-            .drain(..)
-            .map(|(range, to)| (&self.queued_bytes[range], to))
-            .collect();
-        if let Some(socket) = &mut self.socket
-            && let Err(error) = send_all(socket.as_mut(), &datagrams)
-        {
-            self.close(error);
-        }
-        self.queued_bytes.clear();
-    }
-
     fn close(&mut self, error: io::Error) {
         self.socket = None;
         self.failure = Some(error);
     }
-}
-
-/// Steps over a datagram that cannot be sent, and fails only if the socket has.
-fn send_all(socket: &mut dyn Socket, mut datagrams: &[(&[u8], SocketAddr)]) -> io::Result<()> {
-    while !datagrams.is_empty() {
-        let done = match socket.send_some(datagrams) {
-            Ok(sent) => sent.clamp(1, datagrams.len()),
-            Err(error) if ends_socket(&error) => return Err(error),
-            Err(_) => 1,
-        };
-        datagrams = &datagrams[done..];
-    }
-    Ok(())
 }
 
 /// A sender's address is a stranger's choice, so few errors of a send may count against the socket.
@@ -178,4 +131,76 @@ fn is_about_one_datagram(error: &io::Error) -> bool {
                 | ErrorKind::Interrupted
                 | ErrorKind::OutOfMemory
         )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::VecDeque;
+    use std::sync::mpsc::{self, Receiver, Sender};
+
+    use super::*;
+    use crate::udp::Udp;
+
+    const ADDR: SocketAddr =
+        SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 0);
+
+    /// Gives these errors to its first calls, and works after that.
+    struct Failing {
+        errors: VecDeque<io::Error>,
+        sent: Sender<u8>,
+    }
+
+    impl Socket for Failing {
+        fn local_addr(&self) -> SocketAddr {
+            ADDR
+        }
+
+        fn recv(&mut self, _: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+            self.errors.pop_front().map_or(Ok((20, ADDR)), Err)
+        }
+
+        fn send(&mut self, datagram: &[u8], _: SocketAddr) -> io::Result<()> {
+            if let Some(error) = self.errors.pop_front() {
+                return Err(error);
+            }
+            self.sent.send(datagram[0]).map_err(io::Error::other)
+        }
+    }
+
+    fn failing(errors: impl Into<VecDeque<io::Error>>) -> (Port, Receiver<u8>) {
+        let (sent, received) = mpsc::channel();
+        let mut port = Port::open(&Udp, ADDR).unwrap();
+        port.socket = Some(Box::new(Failing {
+            errors: errors.into(),
+            sent,
+        }));
+        (port, received)
+    }
+
+    #[test]
+    fn what_windows_reports_on_a_healthy_socket_hides_no_datagram_behind_it() {
+        let [too_long, net_reset] = [10040, 10052].map(io::Error::from_raw_os_error);
+        let (mut port, _) = failing([ErrorKind::ConnectionReset.into(), too_long, net_reset]);
+        let lengths = [(); 4].map(|()| port.recv(&mut []).map(|(len, _)| len));
+        assert_eq!(lengths, [Some(0), Some(0), Some(0), Some(20)]);
+    }
+
+    #[test]
+    fn a_datagram_that_cannot_be_sent_is_only_lost() {
+        let (mut port, received) = failing([
+            ErrorKind::HostUnreachable.into(),
+            ErrorKind::ConnectionReset.into(),
+        ]);
+        for number in 0..3 {
+            port.send(&[number], ADDR);
+        }
+        assert!(received.try_iter().eq([2]));
+    }
+
+    #[test]
+    fn a_socket_that_the_system_has_reclaimed_is_closed() {
+        let (mut port, _) = failing([ErrorKind::NotConnected.into()]);
+        port.send(&[0], ADDR);
+        assert_eq!(port.take_failure().unwrap().kind(), ErrorKind::NotConnected);
+    }
 }
