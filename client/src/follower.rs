@@ -35,6 +35,21 @@ pub(crate) enum Outlook {
 /// clock. It is the other half of the server's `Replicator`.
 ///
 /// Each tick, call [`Self::advance`], [`Self::receive`] for each packet, and [`Self::flush`].
+///
+/// ```
+/// # let dt = std::time::Duration::from_millis(16);
+/// # let arrived: Vec<Vec<u8>> = Vec::new();
+/// # let transport_send = |_: &[u8]| {};
+/// let mut client = muster_client::Follower::new("1.0");
+/// client.open();
+///
+/// // Each tick:
+/// client.advance(dt);
+/// for packet in arrived {
+///     client.receive(&packet);
+/// }
+/// client.flush(transport_send);
+/// ```
 #[derive(Debug, Default)]
 pub struct Follower {
     mirror: Mirror,

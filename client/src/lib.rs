@@ -19,6 +19,8 @@
 //! }
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod follower;
 mod local;
 mod mirror;

@@ -1,11 +1,20 @@
 //! Somebody who wants a seat.
 
-use muster_shared::{Key, Label, PeerId, Refusal, Role, TeamId};
+use muster_shared::{Key, Label, PeerId, Record, Refusal, Role, TeamId};
 
 /// Who joins, and with what. A key alone converts into one.
 ///
 /// Somebody who comes back to their seat keeps its side and role. They get the name and the party
 /// that are given.
+///
+/// ```
+/// # use muster_server::*;
+/// # let mut game = Authority::new(Settings::default())?;
+/// game.join("ada")?;
+/// game.join(Join::new("account-42").name("Bob").party("duo").team("red"))?;
+/// assert_eq!(game.roster().find("account-42")?.team, "red");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Join {
@@ -112,6 +121,21 @@ pub(crate) struct JoinIds {
     pub key: Key,
     pub party: Option<Label>,
     pub side: Option<TeamId>,
+}
+
+/// The same player for another host, with their name, party, role and side.
+impl From<&Record> for Join {
+    fn from(record: &Record) -> Self {
+        let has_side = record.team.is_playing() || record.team.is_spectator();
+        Self {
+            name: record.name.clone(),
+            party: record.party.as_deref().map(Into::into),
+            team: has_side.then(|| record.team.to_string()),
+            bot: record.bot,
+            role: record.role,
+            ..Self::new(&record.key)
+        }
+    }
 }
 
 impl From<&str> for Join {

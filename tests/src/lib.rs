@@ -1,6 +1,5 @@
-//! Runs a Muster host and any number of clients in one thread, in virtual time, on real loopback
-//! sockets or on a seeded network that loses, delays, repeats and reorders. Use it for a game's own
-//! tests too.
+//! Runs Muster hosts and clients, with a game's own code, in one thread and in virtual time. The network
+//! is real loopback sockets, or a seeded one that loses, delays, repeats and reorders.
 //!
 //! ```
 //! use muster_server::Settings;
@@ -41,6 +40,9 @@ mod manual {
     pages! {
         Readme: "../../README.md",
         GettingStarted: "../../docs/getting-started.md",
+        Basics: "../../docs/basics.md",
+        Testing: "../../docs/testing.md",
+        Recipes: "../../docs/recipes.md",
         Seats: "../../docs/seats.md",
         Fields: "../../docs/fields.md",
         ExistingGame: "../../docs/existing-game.md",

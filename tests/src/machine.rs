@@ -9,11 +9,14 @@ use muster_server::{Host, HostBuilder, HostError, PrivateKey, Settings};
 use crate::pace::Pace;
 use crate::{MemoryStorage, Net, Node};
 
+type ServerCode = Box<dyn FnMut(&mut Host, Duration) + Send>;
+
 /// A host's machine: its address, key, settings and disk.
 pub struct Machine {
     /// `None` after a crash.
     pub(crate) host: Option<Host>,
-    pub(crate) pace: Pace,
+    pace: Pace,
+    code: Option<ServerCode>,
     pub(crate) settings: Settings,
     net: Net,
     node: Node,
@@ -33,6 +36,7 @@ impl Machine {
         Self {
             host: None,
             pace: Pace::default(),
+            code: None,
             settings,
             net: net.clone(),
             node: net.node(),
@@ -40,6 +44,23 @@ impl Machine {
             channels,
             storage,
         }
+    }
+
+    pub(crate) fn step(&mut self, dt: Duration, now: Duration) {
+        if let Some(host) = &mut self.host
+            && let Some(dt) = self.pace.step(dt, now)
+        {
+            host.receive(dt);
+            if let Some(code) = &mut self.code {
+                code(host, dt);
+            }
+            host.send();
+        }
+    }
+
+    /// As [`Harness::serve_with`](crate::Harness::serve_with).
+    pub fn serve_with(&mut self, code: impl FnMut(&mut Host, Duration) + Send + 'static) {
+        self.code = Some(Box::new(code));
     }
 
     /// Its place on the network.

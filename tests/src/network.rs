@@ -92,6 +92,8 @@ struct Flight {
 struct State {
     is_real: bool,
     now: Duration,
+    /// What the wall clock showed when `now` was zero.
+    epoch: Duration,
     rng: Pcg64Mcg,
     faults: Faults,
     nodes: Vec<NodeState>,
@@ -262,6 +264,7 @@ impl Net {
         Self(Arc::new(Mutex::new(State {
             is_real,
             now: Duration::ZERO,
+            epoch: EPOCH,
             rng: Pcg64Mcg::seed_from_u64(seed),
             faults: Faults::default(),
             nodes: Vec::new(),
@@ -301,6 +304,17 @@ impl Net {
     /// Virtual time so far.
     pub fn now(&self) -> Duration {
         self.state().now
+    }
+
+    /// The true wall clock, which moves with virtual time.
+    pub fn unix_time(&self) -> Duration {
+        let state = self.state();
+        state.epoch + state.now
+    }
+
+    /// Moves every machine's wall clock on, and no tick or timeout with it. A ticket expires by that clock.
+    pub fn skip_wall_clock(&self, time: Duration) {
+        self.state().epoch += time;
     }
 
     /// Moves time on, and delivers what is due.
@@ -426,7 +440,7 @@ impl Network for Node {
     }
 
     fn unix_time(&self) -> Duration {
-        let time = EPOCH + self.net.now();
+        let time = self.net.unix_time();
         let seconds = time
             .as_secs()
             .saturating_add_signed(self.with(|node| node.clock_error));

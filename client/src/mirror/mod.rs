@@ -51,6 +51,17 @@ impl State {
 }
 
 /// A read-only copy of the server's roster, with the same queries and events.
+///
+/// ```
+/// use muster_client::{Mirror, Refusal, Request};
+///
+/// fn join_the_smaller_side(mirror: &mut Mirror) -> Result<(), Refusal> {
+///     if let Some(side) = mirror.roster().emptiest() {
+///         mirror.request(Request::Switch(side.id.clone()))?;
+///     }
+///     Ok(())
+/// }
+/// ```
 #[derive(Debug, Default)]
 pub struct Mirror {
     roster: RosterStore,
@@ -134,9 +145,17 @@ impl Mirror {
         self.events.pop()
     }
 
+    /// The events that wait for [`Self::poll_event`], for code that must leave them to the game.
+    pub fn peek_events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.events.iter()
+    }
+
     /// Asks the server for something. Exactly one [`Event::Answered`] follows, by when the roster shows
     /// the effect; if the connection goes first, it carries why. A request made before the mirror is
     /// first whole waits for that, except that a [`Request::Leave`] ends a wait in the queue.
+    ///
+    /// # Errors
+    /// If the mirror is closed or has lost its connection, or too many requests are open.
     pub fn request(&mut self, request: Request) -> Result<RequestId, Refusal> {
         match &self.state {
             State::Reconnecting if !self.is_server_silent => return Err(Refusal::Disconnected),
@@ -158,6 +177,9 @@ impl Mirror {
     }
 
     /// Sends a request of the game's own, of any serde type.
+    ///
+    /// # Errors
+    /// As [`Self::request`] and [`Request::ask`].
     pub fn ask(&mut self, value: &impl serde::Serialize) -> Result<RequestId, Refusal> {
         self.request(Request::ask(value)?)
     }

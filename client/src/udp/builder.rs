@@ -145,6 +145,9 @@ impl ConnectionBuilder {
 
     /// Reads and writes the resume store, and starts connecting. How that goes is told by the mirror's
     /// state and events.
+    ///
+    /// # Errors
+    /// If there is no way in, or the address, the password, the store or the channels cannot be used.
     pub fn connect(mut self) -> Result<Connection, ConnectError> {
         if let Some(channels) = &self.channels {
             GameChannels::check(channels)?;

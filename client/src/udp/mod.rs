@@ -31,6 +31,22 @@ use crate::Mirror;
 /// outlasts a change of address and a silent host. When it is lost all the same it comes back by
 /// itself, for as long as its seat can be held, and its mirror stays readable meanwhile. It follows a
 /// transfer, and a match that moves to another host. Dropping it leaves the seat held.
+///
+/// ```no_run
+/// use muster_client::{Connection, Event};
+///
+/// # let (line_from_backend, dt) = ("", std::time::Duration::ZERO);
+/// let mut connection = Connection::builder().ticket(line_from_backend.parse()?).resume_file("seat.resume").connect()?;
+///
+/// // Each frame:
+/// connection.update(dt);
+/// while let Some(event) = connection.mirror_mut().poll_event() {
+///     if let Event::Closed { reason } = event {
+///         println!("{reason}");
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Connection {
     course: Box<Course>,
     /// During a transfer, the course to the new seat.
@@ -44,6 +60,9 @@ pub struct Connection {
 
 impl Connection {
     /// Starts connecting with a ticket.
+    ///
+    /// # Errors
+    /// Never by itself: a ticket that does not work closes the mirror with the reason.
     pub fn connect(ticket: Ticket) -> Result<Self, ConnectError> {
         Self::builder().ticket(ticket).connect()
     }
@@ -95,6 +114,9 @@ impl Connection {
 
     /// Announces that this client is about to load, and sends that at once. It is a
     /// [`Request::Pause`]: keep updating until its answer has come, to be sure that the host has heard.
+    ///
+    /// # Errors
+    /// As [`Mirror::request`].
     pub fn pause(&mut self, time: Duration) -> Result<RequestId, Refusal> {
         let id = self.mirror_mut().request(Request::Pause(time))?;
 
@@ -110,6 +132,9 @@ impl Connection {
 
     /// Queues a message on one of the game's own channels. A reliable one is delivered before a later
     /// [`Request::Leave`]. Nothing is carried over to a new connection.
+    ///
+    /// # Errors
+    /// If the channel is not declared or is full, or there is no connection.
     pub fn send_message(
         &mut self,
         channel: impl Into<u8>,

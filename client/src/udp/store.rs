@@ -19,12 +19,21 @@ const LAST_WRITE_TIME: Duration = Duration::from_secs(2);
 /// `connect` calls it on the caller's thread. After that it is called only on another.
 pub trait ResumeStore: Send + Sync {
     /// The last bytes that were saved, if any.
+    ///
+    /// # Errors
+    /// An error fails `connect`, unless that has another way in.
     fn load(&mut self) -> io::Result<Option<Vec<u8>>>;
 
     /// Replaces them, durably.
+    ///
+    /// # Errors
+    /// An error becomes an `Event::SaveFailed`, and the connection goes on.
     fn save(&mut self, bytes: &[u8]) -> io::Result<()>;
 
     /// The bytes are damaged, and are about to be replaced. A store may keep a copy.
+    ///
+    /// # Errors
+    /// An error becomes an `Event::SaveFailed`, and the connection goes on.
     fn set_aside(&mut self) -> io::Result<()> {
         Ok(())
     }

@@ -44,7 +44,7 @@ use crate::{Settings, SettingsError};
 ///
 /// It has no clock or thread: time moves by [`Self::advance`], and the same settings and calls
 /// always give the same match. A call that is refused changes nothing, and neither does setting
-/// what is already set.
+/// what is already set. While the match [is frozen](Self::is_frozen), every change is refused.
 pub struct Authority {
     engine: Engine,
     dice: Dice,
@@ -55,6 +55,9 @@ pub struct Authority {
 
 impl Authority {
     /// An empty match at tick 0.
+    ///
+    /// # Errors
+    /// If a setting cannot be used. The error names it.
     pub fn new(settings: Settings) -> Result<Self, SettingsError> {
         settings.check()?;
         Ok(Self {
@@ -90,6 +93,9 @@ impl Authority {
     /// Changes settings while the match runs. Nobody is evicted or renamed, and a seat that is held
     /// keeps the time that it was given. The tick rate, seed, addresses and sides cannot change;
     /// [`Self::configure_side`] changes a side's rules.
+    ///
+    /// # Errors
+    /// If a setting cannot be used, or cannot change. The error names it, and nothing changes.
     pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) -> Result<(), SettingsError> {
         let mut settings = self.settings().clone();
         change(&mut settings);
@@ -136,6 +142,9 @@ impl Authority {
     }
 
     /// Says which record is the host's own player, for [`Roster::me`].
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn set_local(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine.commit([Step::SetLocal(Key::new(key)?)]);
         Ok(())

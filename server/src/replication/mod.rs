@@ -32,6 +32,23 @@ use crate::{Authority, EndedSeat};
 /// Each tick, call [`Self::advance`], [`Self::receive`] for each packet, and [`Self::flush`]. Packets are
 /// at most 1160 bytes, and may be lost, repeated or late. The transport must keep them private and
 /// unaltered, and prove who is behind each connection.
+///
+/// ```
+/// # use muster_server::*;
+/// # let dt = std::time::Duration::from_millis(16);
+/// # let arrived: Vec<(PeerId, Vec<u8>)> = Vec::new();
+/// # let transport_send = |_: PeerId, _: &[u8]| {};
+/// let mut server = Replicator::new(Authority::new(Settings::default())?);
+/// server.open(PeerId(1), "ada");
+///
+/// // Each tick:
+/// server.advance(dt);
+/// for (peer, packet) in arrived {
+///     server.receive(peer, &packet);
+/// }
+/// server.flush(transport_send);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Replicator {
     authority: Authority,

@@ -60,8 +60,7 @@ impl std::fmt::Debug for Transfer {
 impl Replicator {
     pub(crate) fn transfer(&mut self, key: &str, way_in: Vec<u8>) -> Result<(), Refusal> {
         self.follow_authority();
-        let record = self.authority.roster().get(key);
-        let record = record.ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })?;
+        let record = self.authority.roster().find(key)?;
         if !record.is_connected() {
             return Err(Refusal::SeatHeld);
         }

@@ -278,6 +278,11 @@ impl EventQueue {
         }
     }
 
+    /// Those that wait, the oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.events.iter()
+    }
+
     fn take_oldest(&mut self) -> Option<Event> {
         self.events
             .pop_front()

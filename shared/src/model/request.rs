@@ -37,6 +37,9 @@ pub enum Request {
 
 impl Request {
     /// A request of the game's own, of any serde type.
+    ///
+    /// # Errors
+    /// If the value cannot be serialized, or is too long or too deep.
     pub fn ask(value: &impl Serialize) -> Result<Self, Refusal> {
         let mut bytes = Vec::new();
         ciborium::into_writer(value, &mut bytes).map_err(Refusal::invalid)?;
@@ -46,6 +49,9 @@ impl Request {
     }
 
     /// A [`Request::Switch`].
+    ///
+    /// # Errors
+    /// If the text could be no side's id.
     pub fn switch(team: &str) -> Result<Self, Refusal> {
         TeamId::new(team)
             .map(Self::Switch)
@@ -53,6 +59,9 @@ impl Request {
     }
 
     /// A [`Request::Watch`].
+    ///
+    /// # Errors
+    /// If the text could be no key.
     pub fn watch(key: &str) -> Result<Self, Refusal> {
         Key::new(key)
             .map(Self::Watch)
@@ -67,6 +76,9 @@ pub struct Ask(#[serde(with = "serde_bytes")] pub(crate) Vec<u8>);
 
 impl Ask {
     /// The value that the client sent. A client can send anything, so this can fail.
+    ///
+    /// # Errors
+    /// If it is of another type.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
         use ciborium::de::{Error, from_reader_with_recursion_limit};
 

@@ -1,6 +1,5 @@
 //! Sending a player to another host.
 
-use muster_client::State;
 use muster_server::{Refusal, Removal, Request, Round, limits};
 use muster_tests::{Faults, HostId, RawClient};
 

@@ -9,6 +9,8 @@ use muster_shared::protocol::wire::{
 };
 use muster_shared::{Change, Edit, Slot};
 
+use muster_tests::RawClient;
+
 use crate::*;
 
 fn ada() -> Record {
@@ -173,4 +175,37 @@ fn a_pose_takes_twenty_bytes_and_keeps_its_rotation_within_a_quarter_of_a_degree
         assert_eq!((bytes.len(), read.position), (20, pose.position));
         assert!(read.rotation.angle_between(rotation).to_degrees() < 0.25);
     }
+}
+
+/// The manual's annotated join: the bytes under each of its headings.
+fn documented_payloads() -> Vec<Vec<u8>> {
+    let page = include_str!("../../../docs/wire-format.md");
+    let (_, join) = page.split_once("## A join, byte by byte").unwrap();
+    let mut payloads: Vec<Vec<u8>> = Vec::new();
+    for line in join.lines().take_while(|line| !line.starts_with("## ")) {
+        if !line.starts_with(' ') && line.ends_with(':') {
+            payloads.push(Vec::new());
+        } else if let (Some(line), Some(payload)) = (line.strip_prefix("  "), payloads.last_mut()) {
+            let (bytes, _remark) = line.split_once("  ").unwrap_or((line, ""));
+            payload.extend(
+                bytes
+                    .split(' ')
+                    .map(|byte| u8::from_str_radix(byte, 16).unwrap()),
+            );
+        }
+    }
+    payloads
+}
+
+#[test]
+fn the_manuals_join_is_what_a_host_does() {
+    let mut game = harness(defaults);
+    let mut ada = RawClient::connect(&mut game, "ada");
+    let hello = ada.greet();
+    game.step();
+    ada.receive();
+    let [challenge, welcome] = ada.payloads.try_into().unwrap();
+    let roster = game.roster();
+    let inflated = [vec![3], wire::encode_roster(roster, |_| true)].concat();
+    assert_eq!(documented_payloads(), [challenge, hello, welcome, inflated]);
 }

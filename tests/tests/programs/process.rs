@@ -14,7 +14,11 @@ use tempfile::TempDir;
 /// Only a test that has failed waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// `PROGRAM_SERVER` or `PROGRAM_CLIENT` names another build to test, such as one for Windows.
 fn build(name: &str) -> PathBuf {
+    if let Some(program) = std::env::var_os(name.replace("muster-", "PROGRAM_").to_uppercase()) {
+        return program.into();
+    }
     escargot::CargoBuild::new()
         .package(name)
         .bin(name)

@@ -148,6 +148,7 @@ impl Fleet {
     fn start_new_host(&mut self, new: HostId) {
         let export = self.export.clone();
         let restarted = self.game.machine(new).restart_with(|host| match export {
+            // It may hold an export that the old host had not saved, and so had to make again.
             Some(export) => host.import(export).fresh(true),
             None => host,
         });

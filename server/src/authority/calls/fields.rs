@@ -7,6 +7,9 @@ use crate::authority::{Authority, Patch, Step};
 
 impl Authority {
     /// Renames a player. The name is cleaned like a joiner's.
+    ///
+    /// # Errors
+    /// If there is no such player, or the roster would pass its byte limit.
     pub fn set_name(&mut self, key: &str, name: &str) -> Result<(), Refusal> {
         self.patch(
             key,
@@ -18,6 +21,10 @@ impl Authority {
     }
 
     /// Sets a player's class, or clears it with `None`.
+    ///
+    /// # Errors
+    /// If there is no such player, or the text is empty, has a control character or passes a
+    /// [limit](crate::limits).
     pub fn set_class<'a>(
         &mut self,
         key: &str,
@@ -28,6 +35,10 @@ impl Authority {
     }
 
     /// Sets a player's character, or clears it with `None`.
+    ///
+    /// # Errors
+    /// If there is no such player, or the text is empty, has a control character or passes a
+    /// [limit](crate::limits).
     pub fn set_character<'a>(
         &mut self,
         key: &str,
@@ -38,6 +49,10 @@ impl Authority {
     }
 
     /// Sets a player's party, or clears it with `None`. It moves nobody.
+    ///
+    /// # Errors
+    /// If there is no such player, or the text is empty, has a control character or passes a
+    /// [limit](crate::limits).
     pub fn set_party<'a>(
         &mut self,
         key: &str,
@@ -48,11 +63,17 @@ impl Authority {
     }
 
     /// Sets a player's score.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn set_score(&mut self, key: &str, score: i64) -> Result<(), Refusal> {
         self.edit(self.state().find(key)?, Edit::Score(score))
     }
 
     /// Adds to a player's score, or takes from it.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn add_score(&mut self, key: &str, points: i64) -> Result<(), Refusal> {
         let slot = self.state().find(key)?;
         let score = self.state().record(slot).score.saturating_add(points);
@@ -60,6 +81,9 @@ impl Authority {
     }
 
     /// Sets several fields of a record. If any of them is refused, none is set.
+    ///
+    /// # Errors
+    /// As the setter of each field.
     pub fn patch(&mut self, key: &str, patch: &Patch) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| fields::patch(state, settings, key, patch))
@@ -72,6 +96,10 @@ impl Authority {
 
     /// Brings a player to life and counts a spawn, or kills them and counts a death. A spectator, a coach
     /// and a held seat without a stand-in cannot be alive.
+    ///
+    /// # Errors
+    /// If there is no such player, or they cannot come alive: their seat is held, they spectate, they are
+    /// no player, or they have just watched this live round.
     pub fn set_alive(&mut self, key: &str, alive: bool) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| fields::set_alive(state, settings, key, alive))
@@ -81,6 +109,10 @@ impl Authority {
     /// five seconds is picked only if all are, and then the one used longest ago.
     /// With `None` there is no point, and the game
     /// places the player.
+    ///
+    /// # Errors
+    /// If there is no such player, or they cannot come alive: their seat is held, they spectate, they are
+    /// no player, or they have just watched this live round.
     pub fn spawn(&mut self, key: &str) -> Result<Option<Pose>, Refusal> {
         self.set_alive(key, true)?;
         let slot = self.state().find(key)?;
@@ -118,6 +150,9 @@ impl Authority {
     }
 
     /// Takes a player out of the world without a death.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn despawn(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| Ok([Step::Despawn(state.find(key)?)]))
@@ -129,6 +164,9 @@ impl Authority {
     }
 
     /// Sets a player's spawns, deaths and score to 0.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn reset_counters(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| Ok([Step::ResetCounters(state.find(key)?)]))

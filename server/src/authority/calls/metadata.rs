@@ -47,6 +47,10 @@ impl Authority {
     ///     game.set("ada", ROUNDS_WON, 1);
     /// }
     /// ```
+    ///
+    /// # Errors
+    /// If there is no such player, or the field's name is not valid, or the value passes a
+    /// [limit](crate::limits).
     pub fn set<T: Serialize>(
         &mut self,
         key: &str,
@@ -56,8 +60,10 @@ impl Authority {
         self.write_typed(self.state().find(key)?, field, value.borrow())
     }
 
-    /// Changes a player's field in place, from the default if it is not set. It fails, and changes
-    /// nothing, if the value cannot be read.
+    /// Changes a player's field in place, from the default if it is not set.
+    ///
+    /// # Errors
+    /// As [`Self::set`], or if the value that is there cannot be read. Nothing changes then.
     pub fn update<T>(
         &mut self,
         key: &str,
@@ -73,6 +79,9 @@ impl Authority {
     }
 
     /// Removes a player's field.
+    ///
+    /// # Errors
+    /// If there is no such player, or the field's name is not valid.
     pub fn unset<T>(&mut self, key: &str, field: PlayerField<T>) -> Result<(), Refusal> {
         self.state().find(key)?;
         self.declare(field)?;
@@ -80,12 +89,19 @@ impl Authority {
     }
 
     /// Removes a field from every player.
+    ///
+    /// # Errors
+    /// If the field's name is not valid.
     pub fn clear<T>(&mut self, field: PlayerField<T>) -> Result<(), Refusal> {
         self.declare(field)?;
         self.clear_meta(field.name())
     }
 
     /// Sets a playing side's field. It goes along with the side's players in [`Self::swap_sides`].
+    ///
+    /// # Errors
+    /// If there is no such playing side, the field's name or audience is not valid, or the value passes a
+    /// [limit](crate::limits).
     pub fn set_side<T: Serialize>(
         &mut self,
         team: &str,
@@ -96,6 +112,9 @@ impl Authority {
     }
 
     /// As [`Self::update`], for a playing side's field.
+    ///
+    /// # Errors
+    /// As [`Self::set_side`], or if the value that is there cannot be read.
     pub fn update_side<T>(
         &mut self,
         team: &str,
@@ -109,7 +128,20 @@ impl Authority {
         self.set_side(team, field, value)
     }
 
+    /// Removes a playing side's field.
+    ///
+    /// # Errors
+    /// If there is no such playing side, or the field is not valid.
+    pub fn unset_side<T>(&mut self, team: &str, field: SideField<T>) -> Result<(), Refusal> {
+        self.state().find_side_slot(team)?;
+        self.declare(field)?;
+        self.remove_side_meta(team, field.name())
+    }
+
     /// Sets a field of the match.
+    ///
+    /// # Errors
+    /// If the field's name or audience is not valid, or the value passes a [limit](crate::limits).
     pub fn set_match<T: Serialize>(
         &mut self,
         field: MatchField<T>,
@@ -119,6 +151,9 @@ impl Authority {
     }
 
     /// As [`Self::update`], for a field of the match.
+    ///
+    /// # Errors
+    /// As [`Self::set_match`], or if the value that is there cannot be read.
     pub fn update_match<T>(
         &mut self,
         field: MatchField<T>,
@@ -129,6 +164,16 @@ impl Authority {
     {
         let value = changed(self.roster().get_match(field)?, change);
         self.set_match(field, value)
+    }
+
+    /// Removes a field of the match.
+    ///
+    /// # Errors
+    /// If the field's name is not valid, its audience does not suit it, or it passes a
+    /// [limit](crate::limits).
+    pub fn unset_match<T>(&mut self, field: MatchField<T>) -> Result<(), Refusal> {
+        self.declare(field)?;
+        self.remove_match_meta(field.name())
     }
 
     fn write_typed<S, T: Serialize>(
@@ -148,6 +193,10 @@ impl Authority {
     }
 
     /// Makes a typed field known before its first write, so that a write by its name is as private.
+    ///
+    /// # Errors
+    /// If the field's name is not valid, its audience does not suit it, or it passes a
+    /// [limit](crate::limits).
     pub fn declare<S: Scope, T>(&mut self, field: TypedField<S, T>) -> Result<(), Refusal> {
         let name = Label::new(field.name())?;
         let declaration = Declaration {
@@ -170,6 +219,10 @@ impl Authority {
     /// Sets a player's field without an audience. An entry keeps the one that it has. A new entry
     /// takes the most private one that its name has had on any player in this match, and is for
     /// everybody if the name is new.
+    ///
+    /// # Errors
+    /// If there is no such player, or the field's name is not valid, or the value passes a
+    /// [limit](crate::limits).
     pub fn set_meta(
         &mut self,
         key: &str,
@@ -180,6 +233,10 @@ impl Authority {
     }
 
     /// Sets a player's field and who is sent it.
+    ///
+    /// # Errors
+    /// If there is no such player, or the field's name is not valid, or the value passes a
+    /// [limit](crate::limits).
     pub fn set_meta_for(
         &mut self,
         key: &str,
@@ -191,17 +248,27 @@ impl Authority {
     }
 
     /// Removes a player's field.
+    ///
+    /// # Errors
+    /// If there is no such player, or the field's name is not valid.
     pub fn remove_meta(&mut self, key: &str, field: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| metadata::remove(state.find(key)?, field))
     }
 
     /// Removes a field from every player.
+    ///
+    /// # Errors
+    /// If the field's name is not valid.
     pub fn clear_meta(&mut self, field: &str) -> Result<(), Refusal> {
         self.engine.decide(|state, _| metadata::clear(state, field))
     }
 
     /// As [`Self::set_meta`], for a playing side's field.
+    ///
+    /// # Errors
+    /// If there is no such playing side, the field's name or audience is not valid, or the value passes a
+    /// [limit](crate::limits).
     pub fn set_side_meta(
         &mut self,
         team: &str,
@@ -217,6 +284,10 @@ impl Authority {
     }
 
     /// Sets a playing side's field, for everybody, that side or the server.
+    ///
+    /// # Errors
+    /// If there is no such playing side, the field's name or audience is not valid, or the value passes a
+    /// [limit](crate::limits).
     pub fn set_side_meta_for(
         &mut self,
         team: &str,
@@ -233,17 +304,26 @@ impl Authority {
     }
 
     /// Removes a playing side's field.
+    ///
+    /// # Errors
+    /// If there is no such playing side, or the field is not valid.
     pub fn remove_side_meta(&mut self, team: &str, field: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| metadata::remove(state.find_side_slot(team)?, field))
     }
 
     /// As [`Self::set_meta`], for a field of the match.
+    ///
+    /// # Errors
+    /// If the field's name or audience is not valid, or the value passes a [limit](crate::limits).
     pub fn set_match_meta(&mut self, field: &str, value: impl Into<Value>) -> Result<(), Refusal> {
         self.write(Slot::MATCH, field, value.into(), None)
     }
 
     /// Sets a field of the match, for everybody or for the server alone.
+    ///
+    /// # Errors
+    /// If the field's name or audience is not valid, or the value passes a [limit](crate::limits).
     pub fn set_match_meta_for(
         &mut self,
         field: &str,
@@ -254,6 +334,9 @@ impl Authority {
     }
 
     /// Removes a field of the match.
+    ///
+    /// # Errors
+    /// If the field's name is not valid.
     pub fn remove_match_meta(&mut self, field: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|_, _| metadata::remove(Slot::MATCH, field))

@@ -12,6 +12,9 @@ impl Authority {
     /// Takes a request as if that player had sent it. For one of the game's own this gives the id of
     /// the [`Event::Asked`](crate::Event::Asked), whose answer comes later as an
     /// [`Event::Answered`](crate::Event::Answered).
+    ///
+    /// # Errors
+    /// With whatever that player's client would be answered.
     pub fn request(&mut self, key: &str, request: Request) -> Result<Option<RequestId>, Refusal> {
         self.engine.check_thawed()?;
         let slot = self.state().find_connected(key)?;
@@ -59,6 +62,24 @@ impl Authority {
 
     /// Accepts or refuses a request of the game's own. The client sees what was changed before it sees
     /// the answer. [`Refusal::because`] makes a refusal from the game's own sentence.
+    ///
+    /// ```
+    /// # use muster_server::*;
+    /// # let mut game = Authority::new(Settings::default())?;
+    /// # game.join("ada")?;
+    /// # game.request("ada", Request::ask(&"medic")?)?;
+    /// while let Some(event) = game.poll_event() {
+    ///     if let Event::Asked { id, key, value } = event {
+    ///         let outcome = value.decode().and_then(|class: String| game.set_class(&key, class.as_str()));
+    ///         game.answer(id, outcome)?;
+    ///     }
+    /// }
+    /// # assert_eq!(game.roster().find("ada")?.class.as_deref(), Some("medic"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If no such request waits: it has been answered, or is overdue.
     pub fn answer(&mut self, id: RequestId, outcome: Result<(), Refusal>) -> Result<(), Refusal> {
         // It changes nothing that an export holds, so it works on a frozen match too.
         self.engine

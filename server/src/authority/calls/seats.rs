@@ -15,6 +15,10 @@ pub(in crate::authority) type JoinGate =
 impl Authority {
     /// Seats a player or a bot, or gives a held seat back to its key with nothing lost. A person who is
     /// seated without a connection has the seat until they arrive with one.
+    ///
+    /// # Errors
+    /// If the key is connected already or banned, the roster is locked or full, the join gate refuses, or
+    /// the key, party or side is not valid.
     pub fn join(&mut self, join: impl Into<Join>) -> Result<(), Refusal> {
         self.engine.check_thawed()?;
         let join = join.into();
@@ -51,6 +55,9 @@ impl Authority {
 
     /// Holds a player's seat for the reconnect window. They leave the world without a death, and a
     /// connection that is still open is closed. A seat that is already held keeps its time.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn note_disconnected(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| seats::disconnect(state, settings, key))
@@ -63,23 +70,35 @@ impl Authority {
     }
 
     /// Removes a record at once, held or not.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn remove(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine.decide(|state, _| seats::remove(state, key))
     }
 
     /// Removes a record, held or not, and tells its player why. They may join again.
+    ///
+    /// # Errors
+    /// If there is no such player, or the reason is too long.
     pub fn kick(&mut self, key: &str, reason: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| bans::kick(state, key, reason))
     }
 
     /// Keeps a key out until [`Self::unban`], and removes its record if it has one.
+    ///
+    /// # Errors
+    /// If the key is not valid, or the reason or the number of bans passes a [limit](crate::limits).
     pub fn ban(&mut self, key: &str, reason: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| bans::ban(state, settings, key, reason, None))
     }
 
     /// As [`Self::ban`], for a time. Only time for which the server runs counts.
+    ///
+    /// # Errors
+    /// If the key is not valid, or the reason or the number of bans passes a [limit](crate::limits).
     pub fn ban_for(&mut self, key: &str, reason: &str, time: Duration) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| bans::ban(state, settings, key, reason, Some(time)))
@@ -106,6 +125,9 @@ impl Authority {
 
     /// Keeps a seat for a key that is expected, until it joins or the time runs out. Reserving again
     /// sets a new time, and a time of zero cancels. A key that is seated is refused.
+    ///
+    /// # Errors
+    /// If the key is seated, banned or not valid, or no seat is free.
     pub fn reserve(&mut self, key: &str, time: Duration) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| reservations::reserve(state, settings, key, time))
@@ -113,6 +135,9 @@ impl Authority {
 
     /// Keeps seats for all of these keys or for none, with room on one side, and says which. Without a
     /// `team` that is the party's, or the least loaded that takes them all. It follows a swap.
+    ///
+    /// # Errors
+    /// As [`Self::reserve`] for any key, or if no side has room for them all.
     pub fn reserve_group(
         &mut self,
         keys: &[impl AsRef<str>],
@@ -133,6 +158,21 @@ impl Authority {
 
     /// Lets the game play a held seat. If it was alive when its owner dropped, it is alive again without
     /// a spawn. The window runs on, and an owner who comes back takes over in place.
+    ///
+    /// ```
+    /// # use muster_server::*;
+    /// # let mut game = Authority::new(Settings::default())?;
+    /// game.join("ada")?;
+    /// game.spawn("ada")?;
+    /// game.note_disconnected("ada")?;
+    /// game.stand_in("ada")?;
+    /// assert!(game.roster().find("ada")?.alive);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless the seat is a held one of a player who does not spectate, and its room has not gone to a
+    /// substitute.
     pub fn stand_in(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| seats::stand_in(state, settings, key))

@@ -17,6 +17,18 @@ impl Authority {
     /// side, round live, alive, cooldown, side closed or full, uneven sides. It is judged from the player's last
     /// playing side, so that no detour helps. `spectator` and `unassigned` are refused only to the living
     /// under `lock_when_live`.
+    ///
+    /// ```
+    /// # use muster_server::*;
+    /// # let mut game = Authority::new(Settings::default())?;
+    /// game.join(Join::new("ada").team("blue"))?;
+    /// game.request_switch("ada", "red")?;
+    /// assert_eq!(game.request_switch("ada", "blue"), Err(Refusal::Cooldown { seconds_left: 30 }));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there is no such player, their seat is held, or the policy refuses as above.
     pub fn request_switch(&mut self, key: &str, team: &str) -> Result<(), Refusal> {
         self.switch_by(key, |state, settings, slot| {
             switching::switch(state, settings, slot, team)
@@ -25,6 +37,9 @@ impl Authority {
 
     /// Makes a player a spectator, takes them out of the world and starts their camera. It works
     /// with switching locked or cooling down.
+    ///
+    /// # Errors
+    /// If there is no such player, or their seat is held.
     pub fn join_spectators(&mut self, key: &str) -> Result<(), Refusal> {
         self.switch_by(key, |state, _, slot| {
             Ok(switching::stand_aside(
@@ -37,6 +52,9 @@ impl Authority {
 
     /// Sends a spectator or an unassigned player back to their last side through the switch policy, or
     /// to the emptiest if they have had none or, with `auto_assign`, if it cannot take them.
+    ///
+    /// # Errors
+    /// As [`Self::request_switch`].
     pub fn leave_spectators(&mut self, key: &str) -> Result<(), Refusal> {
         self.switch_by(key, switching::play)
     }
@@ -62,17 +80,26 @@ impl Authority {
 
     /// Puts a player on a side, whatever the policy and the side's capacity say. Somebody in one of
     /// the `spectator_seats` is refused with [`Refusal::Full`] if no player's seat can be had.
+    ///
+    /// # Errors
+    /// If there is no such player or side, the side plays and they are an observer, or no seat can be had.
     pub fn force_team(&mut self, key: &str, team: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| overrides::force_side(state, settings, key, team))
     }
 
     /// Takes a player off their side.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn unassign(&mut self, key: &str) -> Result<(), Refusal> {
         self.force_team(key, TeamId::UNASSIGNED)
     }
 
     /// Puts a whole party on one side as [`Self::force_team`] would, and says how many are in it.
+    ///
+    /// # Errors
+    /// If there is no such side, or no seat can be had for one of them.
     pub fn force_party(&mut self, party: &str, team: &str) -> Result<usize, Refusal> {
         self.engine.check_thawed()?;
         let (members, steps) = overrides::force_party(self.state(), self.settings(), party, team)?;
@@ -82,12 +109,18 @@ impl Authority {
 
     /// Makes two playing sides change places, as at half-time. Held seats go along, and so does the
     /// side that a spectator would come back to. Objects stay, and capacities are overridden.
+    ///
+    /// # Errors
+    /// Unless both are playing sides.
     pub fn swap_sides(&mut self, a: &str, b: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| overrides::swap_sides(state, a, b))
     }
 
     /// Puts a turret or the like on a playing side, or with `None` on no side. Mirrors learn of it.
+    ///
+    /// # Errors
+    /// Unless it is a playing side, or if there are too many objects.
     pub fn set_object_team<'a>(
         &mut self,
         object: ObjectId,
@@ -103,6 +136,16 @@ impl Authority {
     /// It moves no held seat, and nobody alive unless `move_alive` is on. It prefers bots, then players
     /// without a party mate on their side, then those whom it has not moved before, and then follows
     /// the victim rule. Whoever is moved starts a cooldown.
+    ///
+    /// ```
+    /// # use muster_server::*;
+    /// # let mut game = Authority::new(Settings::default())?;
+    /// for key in ["ada", "bob", "cy"] {
+    ///     game.join(Join::new(key).team("blue"))?;
+    /// }
+    /// assert_eq!(game.rebalance().moves[0].key, "cy");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn rebalance(&mut self) -> Rebalance {
         if self.is_frozen() {
             return Rebalance::default();
@@ -152,6 +195,9 @@ impl Authority {
     }
 
     /// Opens or closes a playing side, or changes its capacity or friendly fire. Nobody is moved off it.
+    ///
+    /// # Errors
+    /// Unless it is a playing side, or if the capacity is not valid.
     pub fn configure_side(
         &mut self,
         team: &str,

@@ -8,6 +8,9 @@ use crate::authority::{Authority, Step};
 
 impl Authority {
     /// Whether a viewer may watch a target now. Use it to filter the game's own replication too.
+    ///
+    /// # Errors
+    /// With the rule that forbids it.
     pub fn may_watch(&self, viewer: &str, target: &str) -> Result<(), WatchRefusal> {
         let state = self.state();
         let viewer = state
@@ -44,24 +47,36 @@ impl Authority {
     }
 
     /// Points a viewer's camera at a target.
+    ///
+    /// # Errors
+    /// Unless [`Self::may_watch`] allows it.
     pub fn watch(&mut self, viewer: &str, target: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| cameras::watch(state, settings, viewer, target))
     }
 
     /// Moves a viewer's camera to the next permitted target in join order, and round again.
+    ///
+    /// # Errors
+    /// If there is no such player, or they are no viewer.
     pub fn watch_next(&mut self, viewer: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| cameras::step(state, settings, viewer, Direction::Next))
     }
 
     /// Moves a viewer's camera to the previous permitted target.
+    ///
+    /// # Errors
+    /// If there is no such player, or they are no viewer.
     pub fn watch_previous(&mut self, viewer: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| cameras::step(state, settings, viewer, Direction::Previous))
     }
 
     /// Turns a viewer's camera off, until they ask again or next die.
+    ///
+    /// # Errors
+    /// If there is no such player.
     pub fn stop_watching(&mut self, viewer: &str) -> Result<(), Refusal> {
         self.engine.decide(|state, _| {
             Ok([Step::SetWish {
@@ -93,6 +108,9 @@ impl Authority {
 
     /// Says where a player's eye is. Only their watchers are sent it, and it is forgotten when they
     /// leave the world. Call it every tick, or never if the game replicates poses itself.
+    ///
+    /// # Errors
+    /// If there is no such player, or the pose is not finite.
     pub fn set_pose(&mut self, key: &str, pose: Pose) -> Result<(), Refusal> {
         self.engine
             .decide(|state, _| Ok([Step::SetEye(state.find(key)?, pose.checked()?)]))

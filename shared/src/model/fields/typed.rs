@@ -152,14 +152,20 @@ impl Record {
     /// A typed field, or `None` if it is not set or this reader may not see it.
     ///
     /// A struct's unknown members are skipped. A missing one has its `#[serde(default)]`, or else is
-    /// zero, false or empty. It fails, naming the field, if the value is of some other type.
+    /// zero, false or empty.
+    ///
+    /// # Errors
+    /// If the value is of some other type. The error names the field.
     pub fn get<T: DeserializeOwned>(&self, field: PlayerField<T>) -> Result<Option<T>, Refusal> {
         field.read(&self.meta)
     }
 }
 
 impl Roster {
-    /// As [`Record::get`], for a side's field. It also fails if there is no such playing side.
+    /// As [`Record::get`], for a side's field.
+    ///
+    /// # Errors
+    /// As [`Record::get`], or if there is no such playing side.
     pub fn get_side<T: DeserializeOwned>(
         &self,
         team: &str,
@@ -172,6 +178,9 @@ impl Roster {
     }
 
     /// As [`Record::get`], for a field of the match.
+    ///
+    /// # Errors
+    /// As [`Record::get`].
     pub fn get_match<T: DeserializeOwned>(
         &self,
         field: MatchField<T>,

@@ -15,7 +15,7 @@ pub use self::change::Change;
 use self::rows::Rows;
 pub use self::sides::{Allegiance, Subject};
 pub use self::store::RosterStore;
-use crate::{Audience, Key, Meta, ObjectId, PeerId, Record, Slot, TeamId, TeamSet};
+use crate::{Audience, Key, Meta, ObjectId, PeerId, Record, Refusal, Slot, TeamId, TeamSet};
 
 /// Where the match stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +35,16 @@ pub enum Round {
 ///
 /// Two rosters are equal when they hold the same records in the same order, and the same sides,
 /// round, metadata and objects.
+///
+/// ```
+/// fn scoreboard(roster: &muster_shared::Roster) {
+///     for side in roster.teams().playing() {
+///         for player in roster.members(&side.id) {
+///             println!("{}: {} has {}", side.id, player.name, player.score);
+///         }
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Roster {
     rows: Rows,
@@ -71,6 +81,15 @@ impl Roster {
     /// A record by its key, in constant time.
     pub fn get(&self, key: &str) -> Option<&Record> {
         self.rows.get(self.rows.slot_of(key)?)
+    }
+
+    /// As [`Self::get`], for code that passes refusals on.
+    ///
+    /// # Errors
+    /// [`Refusal::UnknownPlayer`] if no record has that key.
+    pub fn find(&self, key: &str) -> Result<&Record, Refusal> {
+        self.get(key)
+            .ok_or_else(|| Refusal::UnknownPlayer { key: key.into() })
     }
 
     /// A record by its connection, in constant time.

@@ -1,34 +1,23 @@
 //! A host and its clients, stepped together.
 
+mod client;
+mod waiting;
+
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_client::{ConnectError, Connection, ConnectionBuilder, State};
+use muster_client::{ConnectError, Connection, ConnectionBuilder};
 use muster_server::renet::ConnectionConfig;
-use muster_server::{
-    Authority, Event, Host, HostBuilder, HostError, Join, MoveStage, Refusal, Request, Roster,
-    Settings,
-};
+use muster_server::{Authority, Event, Host, HostBuilder, HostError, Join, Roster, Settings};
 
+use self::client::Client;
 use crate::pace::Pace;
 use crate::{Machine, MemoryStorage, Net, Node};
-
-/// Virtual time after which waiting for something fails the test.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// One of a harness's clients. Index the harness with it to get its [`Connection`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClientId(usize);
-
-struct Client {
-    /// `None` after a crash.
-    connection: Option<Connection>,
-    node: Node,
-    resume: MemoryStorage,
-    pace: Pace,
-    events: Vec<Event>,
-}
 
 /// One of a harness's hosts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,15 +159,31 @@ impl Harness {
         self.clients[client.0].connection.as_ref()
     }
 
-    /// The host's events since the last call.
+    /// Runs the game's server code in each step, between the host's `receive` and `send`. It is given
+    /// the same `dt`, and goes on after a restart. For another host, use [`Machine::serve_with`].
+    pub fn serve_with(&mut self, code: impl FnMut(&mut Host, Duration) + Send + 'static) {
+        self.machines[0].serve_with(code);
+    }
+
+    /// Runs the game's client code likewise.
+    pub fn play_with(
+        &mut self,
+        client: ClientId,
+        code: impl FnMut(&mut Connection, Duration) + Send + 'static,
+    ) {
+        self.clients[client.0].code = Some(Box::new(code));
+    }
+
+    /// Takes the host's events that nothing else has polled.
     pub fn host_events(&mut self) -> Vec<Event> {
         std::iter::from_fn(|| self.machines[0].host.as_mut()?.authority_mut().poll_event())
             .collect()
     }
 
-    /// A client's events since the last call.
+    /// Takes a client's events that nothing else has polled.
     pub fn events(&mut self, client: ClientId) -> Vec<Event> {
-        std::mem::take(&mut self.clients[client.0].events)
+        let connection = &mut self.clients[client.0].connection;
+        std::iter::from_fn(|| connection.as_mut()?.mirror_mut().poll_event()).collect()
     }
 
     /// Starts a client with a new ticket, and waits until every mirror shows it.
@@ -200,13 +205,7 @@ impl Harness {
         &mut self,
         configure: impl FnOnce(ConnectionBuilder) -> ConnectionBuilder,
     ) -> ClientId {
-        self.clients.push(Client {
-            connection: None,
-            node: self.net.node(),
-            resume: MemoryStorage::default(),
-            pace: Pace::default(),
-            events: Vec::new(),
-        });
+        self.clients.push(Client::new(self.net.node()));
         let client = ClientId(self.clients.len() - 1);
         self.restart_with(client, configure)
             .expect("the client has a way in");
@@ -242,7 +241,7 @@ impl Harness {
             builder = builder.channels(channels.clone());
         }
         client.pace = Pace::default();
-        client.events.clear();
+
         client.connection = Some(
             configure(builder.game_version(&self.machines[0].settings.game_version)).connect()?,
         );
@@ -284,116 +283,11 @@ impl Harness {
         self.net.advance(dt);
         let now = self.net.now();
         for machine in &mut self.machines {
-            if let Some(host) = &mut machine.host
-                && let Some(dt) = machine.pace.step(dt, now)
-            {
-                host.update(dt);
-            }
+            machine.step(dt, now);
         }
         for client in &mut self.clients {
-            if let Some(connection) = &mut client.connection
-                && let Some(dt) = client.pace.step(dt, now)
-            {
-                connection.update(dt);
-                client
-                    .events
-                    .extend(std::iter::from_fn(|| connection.mirror_mut().poll_event()));
-            }
+            client.step(dt, now);
         }
-    }
-
-    /// Steps for a virtual time.
-    pub fn run_for(&mut self, time: Duration) {
-        let ticks = time.div_duration_f64(self.tick_length()).round() as u64;
-        for _ in 0..ticks {
-            self.step();
-        }
-    }
-
-    /// Steps until something holds, and says how much virtual time that took.
-    #[track_caller]
-    pub fn run_until(&mut self, mut holds: impl FnMut(&mut Self) -> bool) -> Duration {
-        let start = self.net.now();
-        while !holds(self) {
-            assert!(
-                self.net.now() < start + LONGEST_WAIT,
-                "it did not happen within {LONGEST_WAIT:?} of virtual time"
-            );
-            self.step();
-        }
-        self.net.now() - start
-    }
-
-    /// Whether a client's mirror is whole, and equals its host's roster as that player may see it.
-    pub fn is_current(&self, client: ClientId) -> bool {
-        let mirror = self
-            .running(client)
-            .map(Connection::mirror)
-            .filter(|mirror| mirror.is_synced());
-        let Some((mirror, me)) = mirror.and_then(|mirror| Some((mirror, mirror.me()?))) else {
-            return false;
-        };
-        let hosts = self.machines.iter().filter_map(Machine::running);
-        hosts
-            .filter(|host| host.move_stage() != MoveStage::Redirected)
-            .any(|host| *mirror.roster() == host.roster().as_seen_by(&me.key))
-    }
-
-    /// Steps at least once, and until every client that runs and has not closed is current.
-    #[track_caller]
-    pub fn settle(&mut self) -> Duration {
-        self.step();
-        self.run_until(|harness| {
-            harness.clients().all(|client| {
-                let state = harness
-                    .running(client)
-                    .map(|connection| connection.mirror().state());
-                matches!(state, None | Some(State::Closed(_))) || harness.is_current(client)
-            })
-        })
-    }
-
-    /// Steps until a client is whole or has closed, and says which.
-    #[track_caller]
-    pub fn outcome(&mut self, client: ClientId) -> Result<(), Refusal> {
-        self.run_until(|harness| {
-            matches!(
-                harness[client].mirror().state(),
-                State::Synced | State::Closed(_)
-            )
-        });
-        if let State::Closed(reason) = self[client].mirror().state() {
-            Err(reason.clone())
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Steps until a client has closed, and says why.
-    #[track_caller]
-    pub fn closed(&mut self, client: ClientId) -> Refusal {
-        self.run_until(|harness| matches!(harness[client].mirror().state(), State::Closed(_)));
-        self.outcome(client).expect_err("it has closed")
-    }
-
-    /// Sends a request from a client, and steps until its answer has come.
-    #[track_caller]
-    pub fn request(&mut self, client: ClientId, request: Request) -> Result<(), Refusal> {
-        let sent = self[client].mirror_mut().request(request)?;
-        let answer = |harness: &Self| {
-            harness.clients[client.0]
-                .events
-                .iter()
-                .rev()
-                .find_map(|event| match event {
-                    Event::Answered { id, refusal } if *id == sent => {
-                        Some(refusal.clone().map_or(Ok(()), Err))
-                    }
-                    _ => None,
-                })
-        };
-        self.run_until(|harness| answer(harness).is_some());
-        answer(self).expect("it has come")
     }
 }
 
