@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use icu_properties::props::{
-    DefaultIgnorableCodePoint, Emoji, EmojiModifier, ExtendedPictographic, GeneralCategory,
-    GeneralCategoryGroup, Ideographic, JoiningType, VariationSelector,
-};
-use icu_properties::{CodePointMapData, CodePointSetData};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::canonical_combining_class;
 use unicode_segmentation::UnicodeSegmentation;
+
+use super::properties::{
+    is_emoji, is_ideograph, is_invisible, is_mark, is_nonspacing, is_pictograph, is_selector,
+    is_skin_tone, may_join,
+};
 
 const FALLBACK: &str = "Player";
 /// Input past this many code points is not looked at.
@@ -76,56 +76,25 @@ pub(crate) fn cut(name: &str, max_chars: usize, max_bytes: usize) -> &str {
     name.trim_end()
 }
 
-fn category(c: char) -> GeneralCategory {
-    CodePointMapData::<GeneralCategory>::new().get(c)
-}
-
-fn is_mark(c: char) -> bool {
-    GeneralCategoryGroup::Mark.contains(category(c))
-}
-
 /// A spacing mark takes room of its own, and always fits. An invisible character does not end a run.
 fn has_room_for_mark(kept: &[char], mark: char) -> bool {
-    let is_nonspacing = |c| {
-        matches!(
-            category(c),
-            GeneralCategory::NonspacingMark | GeneralCategory::EnclosingMark
-        )
-    };
     let visible = kept.iter().copied().rev().filter(|&c| !is_invisible(c));
     let run = visible.take_while(|&c| is_nonspacing(c));
     !is_nonspacing(mark)
         || (run.clone().count() < STACKED_MARKS && run.clone().all(|earlier| earlier != mark))
 }
 
-pub(super) fn is_invisible(c: char) -> bool {
-    // The braille blank, the object replacement character and the null notehead are symbols on paper only.
-    matches!(c, '\u{2800}' | '\u{fffc}' | '\u{1d159}')
-        || matches!(
-            category(c),
-            GeneralCategory::Control | GeneralCategory::Format
-        )
-        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
-}
-
 /// Whether an invisible character changes how its neighbours look, as it does in Persian, in Indic
 /// scripts and in emoji.
 fn shapes(last: char, invisible: char, next: Option<char>) -> bool {
-    let is_pictograph = |c| CodePointSetData::new::<ExtendedPictographic>().contains(c);
-    let is_selector = |c| CodePointSetData::new::<VariationSelector>().contains(c);
-    let joins = |c| {
-        CodePointMapData::<JoiningType>::new().get(c) != JoiningType::NonJoining && !is_invisible(c)
-    };
     let is_virama = |c| canonical_combining_class(c) == VIRAMA;
     match invisible {
         JOINER if next.is_some_and(is_pictograph) => {
-            is_pictograph(last)
-                || is_selector(last)
-                || CodePointSetData::new::<EmojiModifier>().contains(last)
+            is_pictograph(last) || is_selector(last) || is_skin_tone(last)
         }
         JOINER | NON_JOINER => {
             is_virama(last)
-                || next.is_some_and(|next| is_virama(next) || (joins(last) && joins(next)))
+                || next.is_some_and(|next| is_virama(next) || (may_join(last) && may_join(next)))
         }
         MONGOLIAN_VOWEL_SEPARATOR => {
             (MONGOLIAN_LETTERS.contains(&last) || is_selector(last))
@@ -133,14 +102,8 @@ fn shapes(last: char, invisible: char, next: Option<char>) -> bool {
         }
         _ if !is_selector(invisible) => false,
         // A digit is an emoji only as a keycap.
-        _ if last.is_ascii() => {
-            CodePointSetData::new::<Emoji>().contains(last) && next == Some('\u{20e3}')
-        }
-        _ => {
-            is_pictograph(last)
-                || CodePointSetData::new::<Ideographic>().contains(last)
-                || joins(last)
-        }
+        _ if last.is_ascii() => is_emoji(last) && next == Some('\u{20e3}'),
+        _ => is_pictograph(last) || is_ideograph(last) || may_join(last),
     }
 }
 

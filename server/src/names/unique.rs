@@ -7,7 +7,8 @@ use muster_shared::{HashMap, Slot};
 use unicode_normalization::UnicodeNormalization;
 use unicode_security::skeleton;
 
-use super::clean::{cut, is_invisible};
+use super::clean::cut;
+use super::properties::is_invisible;
 
 /// What a name looks like. Folding case first catches `BILL` for `Bill`; finding look-alikes first
 /// catches `BiII`; capitals catch Greek ones that spell `ADMIN`. One form for all would also confuse `Ali` with `All`.
