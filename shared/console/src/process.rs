@@ -31,6 +31,8 @@ pub fn stop_signal() -> io::Result<impl Fn() -> bool> {
     let stopping = Arc::new(AtomicBool::new(false));
     let flag = stopping.clone();
     ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed)).map_err(io::Error::other)?;
+    #[cfg(windows)]
+    watch_for_closed_window(stopping.clone())?;
     Ok(move || stopping.load(Ordering::Relaxed))
 }
 
@@ -47,4 +49,18 @@ fn block_job_signals() -> io::Result<()> {
         signals.add(Signal::SIGHUP);
     }
     Ok(signals.thread_block()?)
+}
+
+/// Windows ends the process as soon as a handler of this event returns, as ctrlc's does at once.
+/// tokio's never returns, which leaves the five seconds that Windows allows. It is registered last, and
+/// so is asked first.
+#[cfg(windows)]
+fn watch_for_closed_window(stopping: Arc<AtomicBool>) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    let mut closed = tokio::signal::windows::ctrl_close()?;
+    std::thread::Builder::new().spawn(move || {
+        runtime.block_on(closed.recv());
+        stopping.store(true, Ordering::Relaxed);
+    })?;
+    Ok(())
 }

@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use tempfile::{NamedTempFile, PersistError};
+
 use crate::protocol::stored::FILE_BYTES;
 
 /// A file's bytes, or `None` if there is no such file. An error names the path.
@@ -75,18 +77,39 @@ fn directory_of(path: &Path) -> &Path {
 fn publish(
     path: &Path,
     bytes: &[u8],
-    rename: impl FnOnce(tempfile::NamedTempFile) -> Result<fs::File, tempfile::PersistError>,
+    rename: impl FnMut(NamedTempFile) -> Result<fs::File, PersistError>,
 ) -> io::Result<()> {
     let directory = directory_of(path);
-    let mut file = tempfile::NamedTempFile::with_prefix_in(unfinished_prefix(path), directory)?;
+    let mut file = NamedTempFile::with_prefix_in(unfinished_prefix(path), directory)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
-    rename(file)?;
+    rename_once_free(file, rename)?;
     // The new name is durable only once its directory is. Windows cannot open one.
     if cfg!(unix) {
         allow_unsupported(fs::File::open(directory).and_then(|directory| directory.sync_all()))?;
     }
     Ok(())
+}
+
+/// On Windows a rename fails while another program, such as a virus scanner, has either file open.
+fn rename_once_free(
+    mut file: NamedTempFile,
+    mut rename: impl FnMut(NamedTempFile) -> Result<fs::File, PersistError>,
+) -> io::Result<()> {
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    let is_in_use = |error: &io::Error| {
+        error.kind() == ErrorKind::PermissionDenied
+            || error.raw_os_error() == Some(ERROR_SHARING_VIOLATION)
+    };
+    // From 1 ms, which makes a second in all.
+    for pause in (0..10).map(|retry| Duration::from_millis(1 << retry)) {
+        match rename(file) {
+            Err(failure) if is_in_use(&failure.error) => file = failure.file,
+            outcome => return outcome.map(drop).map_err(Into::into),
+        }
+        std::thread::sleep(pause);
+    }
+    rename(file).map(drop).map_err(Into::into)
 }
 
 /// Some file systems cannot sync a directory, and one that may not be listed cannot be opened for it.
@@ -121,6 +144,30 @@ mod tests {
         let [einval, enotsup, eio] =
             [22, 95, 5].map(|code| allow_unsupported(Err(io::Error::from_raw_os_error(code))));
         assert!(einval.is_ok() && enotsup.is_ok() && eio.is_err());
+    }
+
+    #[test]
+    fn a_rename_waits_for_a_scanner_but_not_for_ever() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("seats");
+        let write_past = |mut refusals: u32, bytes: &[u8]| {
+            publish(&path, bytes, |file| {
+                if refusals == 0 {
+                    return file.persist(&path);
+                }
+                refusals -= 1;
+                let errors = [
+                    ErrorKind::PermissionDenied.into(),
+                    io::Error::from_raw_os_error(32),
+                ];
+                let error = errors.into_iter().nth(refusals as usize % 2).unwrap();
+                Err(PersistError { error, file })
+            })
+        };
+        write_past(4, b"first").unwrap();
+        write_past(11, b"second").unwrap_err();
+        assert_eq!(fs::read(&path).unwrap(), b"first");
+        assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
     }
 
     #[test]

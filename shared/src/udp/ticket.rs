@@ -40,6 +40,9 @@ pub enum TicketError {
 
 impl Ticket {
     /// Reads [`Self::to_bytes`].
+    ///
+    /// # Errors
+    /// If they are damaged, or are some other server's token.
     pub fn from_bytes(mut bytes: &[u8]) -> Result<Self, TicketError> {
         let token = ConnectToken::read(&mut bytes).map_err(|_| TicketError::Damaged)?;
         if bytes.is_empty() {
