@@ -12,6 +12,21 @@ use crate::{Authority, Join, Replicator, Settings, SettingsError};
 ///
 /// The game says whose each connection is, and calls [`Self::update`] once a tick, between its
 /// transport's `update` and `send_packets`.
+///
+/// ```
+/// use muster_server::renet::{ConnectionConfig, RenetServer};
+/// use muster_server::{MusterChannel, RenetHost, Settings};
+///
+/// let mut config = ConnectionConfig::default();
+/// let channel = MusterChannel::add_to(&mut config, 9)?;
+/// let mut server = RenetServer::new(config);
+/// let mut muster = RenetHost::new(Settings::default(), channel)?;
+///
+/// server.add_connection(1); // which the transport does
+/// muster.admit(1, "ada");
+/// muster.update(std::time::Duration::from_millis(16), &mut server);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct RenetHost {
     replicator: Replicator,
@@ -21,6 +36,9 @@ pub struct RenetHost {
 
 impl RenetHost {
     /// A new match.
+    ///
+    /// # Errors
+    /// If a setting cannot be used. The error names it.
     pub fn new(settings: Settings, channel: MusterChannel) -> Result<Self, SettingsError> {
         Ok(Self::with_authority(
             Authority::new(settings.seeded(|| Udp.random()))?,

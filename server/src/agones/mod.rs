@@ -79,6 +79,9 @@ impl Agones {
     }
 
     /// As [`Self::start`], with the sidecar at this address.
+    ///
+    /// # Errors
+    /// As [`HostBuilder::bind`].
     pub fn start_at(host: HostBuilder, sidecar: SocketAddr) -> Result<(Host, Self), HostError> {
         let host = host.bind_unidentified()?;
         let needs_address = !host.authority().settings().net.has_public_addr();

@@ -150,6 +150,9 @@ impl Authority {
     /// for a full window, a held seat keeps the time that it had left, and bots stay as they were.
     /// Members of a side that `settings` no longer has become unassigned. Each seat is reported by an
     /// [`Event::Restored`](crate::Event::Restored).
+    ///
+    /// # Errors
+    /// If the bytes are damaged or from a newer release, or a setting cannot be used.
     pub fn restore(settings: Settings, bytes: &[u8]) -> Result<Self, RestoreError> {
         Ok(Self::from_saved(
             settings,

@@ -51,6 +51,9 @@ fn within<T: PartialOrd + Display>(
 
 impl Settings {
     /// Names the first setting that cannot be used.
+    ///
+    /// # Errors
+    /// With the first setting that cannot be used.
     pub fn check(&self) -> Result<(), SettingsError> {
         let Self {
             net,

@@ -15,6 +15,17 @@ pub use self::check::SettingsError;
 pub use self::net::{NetSettings, Password};
 
 /// How a match runs. [`Authority::configure`](crate::Authority::configure) changes most of it later.
+///
+/// ```
+/// use muster_server::{Authority, Policy, Settings};
+///
+/// let mut settings = Settings::default();
+/// settings.roster.max_players = 10;
+/// settings.policy = Policy::competitive();
+/// let mut game = Authority::new(settings)?;
+/// game.configure(|settings| settings.roster.locked = true)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {

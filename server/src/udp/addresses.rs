@@ -10,6 +10,9 @@ use crate::{Settings, SettingsError};
 impl Settings {
     /// The addresses that tickets name for a host that is bound to `bound`. Host names are resolved
     /// here, which blocks.
+    ///
+    /// # Errors
+    /// If a name cannot be resolved, or the addresses are too many or of no use to a client.
     pub fn public_addrs(&self, bound: SocketAddr) -> Result<Vec<SocketAddr>, SettingsError> {
         let refuse = |problem: String| SettingsError {
             name: "net.public_addr",

@@ -34,7 +34,10 @@ impl PrivateKey {
         Self(renetcode::generate_random_bytes())
     }
 
-    /// A key from its bytes. Refuses netcode's all-zero key, which everybody knows.
+    /// A key from its bytes.
+    ///
+    /// # Errors
+    /// For the all-zero key, which everybody knows.
     pub fn from_bytes(bytes: [u8; 32]) -> Result<Self, Refusal> {
         if bytes == [0; 32] {
             Err(Refusal::invalid("the all-zero key is no secret"))
@@ -85,6 +88,15 @@ impl fmt::Debug for PrivateKey {
 }
 
 /// Mints tickets for one server. A backend needs only the server's private key and public address.
+///
+/// ```
+/// use muster_server::{Issuer, Join, PrivateKey};
+///
+/// # let text_of_key_file = PrivateKey::generate().to_base64();
+/// let issuer = Issuer::new(text_of_key_file.parse()?, "203.0.113.7:5000".parse()?);
+/// let for_ada = issuer.mint(Join::new("account-42").name("Ada"))?.to_base64();
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Issuer {
     key: PrivateKey,
@@ -134,7 +146,10 @@ impl Issuer {
         &self.server_addrs
     }
 
-    /// A ticket that works once. A guest's key cannot be minted, and neither can a bot.
+    /// A ticket that works once.
+    ///
+    /// # Errors
+    /// For a bot, a guest's key, a coach without a playing side, or a key, party or side that is not valid.
     pub fn mint(&self, join: impl Into<Join>) -> Result<Ticket, Refusal> {
         let join = join.into();
         if join.key.starts_with(Key::GUEST_PREFIX) {

@@ -60,6 +60,9 @@ impl Host {
     ///
     /// A reliable one is handed to the client only once its mirror shows every change made before
     /// it, and is delivered before any goodbye. An unreliable one waits for nothing.
+    ///
+    /// # Errors
+    /// If the channel is not declared or is full, or the player has no connection.
     pub fn send_message(
         &mut self,
         key: &str,
@@ -74,6 +77,9 @@ impl Host {
 
     /// Queues a message to every connected player. A player whose reliable channel is full is
     /// disconnected, with their seat held, rather than left with a gap.
+    ///
+    /// # Errors
+    /// If the channel is not declared.
     pub fn broadcast_message(
         &mut self,
         channel: impl Into<u8>,
@@ -83,6 +89,9 @@ impl Host {
     }
 
     /// As [`Self::broadcast_message`], to the members of one side.
+    ///
+    /// # Errors
+    /// If the channel is not declared, or there is no such side.
     pub fn broadcast_to_team(
         &mut self,
         team: &str,
@@ -96,6 +105,9 @@ impl Host {
     }
 
     /// As [`Self::broadcast_message`], to the players who pass a filter.
+    ///
+    /// # Errors
+    /// If the channel is not declared.
     pub fn broadcast_where(
         &mut self,
         mut filter: impl FnMut(&Record) -> bool,

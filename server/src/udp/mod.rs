@@ -60,6 +60,26 @@ const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 /// A dedicated server's roster on its own UDP socket, with netcode's encryption and tickets.
 ///
 /// Call [`Self::update`] once a tick. It never waits for the network or the disk.
+///
+/// ```
+/// use muster_server::{Event, Host, Settings};
+///
+/// let mut settings = Settings::default();
+/// settings.net.bind = "127.0.0.1:0".parse()?;
+/// let dt = settings.tick_length();
+/// let mut host = Host::bind(settings)?;
+/// let for_ada = host.ticket("ada")?.to_base64();
+///
+/// // Each tick:
+/// host.receive(dt);
+/// while let Some(event) = host.authority_mut().poll_event() {
+///     if let Event::Joined { key } = event {
+///         println!("{key} has joined");
+///     }
+/// }
+/// host.send();
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Host {
     replicator: Replicator,
     network: Arc<dyn Network>,
@@ -96,6 +116,9 @@ pub struct Host {
 
 impl Host {
     /// A host with a new private key, which saves nothing.
+    ///
+    /// # Errors
+    /// As [`HostBuilder::bind`].
     pub fn bind(settings: Settings) -> Result<Self, HostError> {
         Self::builder(settings).bind()
     }
@@ -132,6 +155,9 @@ impl Host {
     }
 
     /// A ticket for one player. It works once, within ten minutes.
+    ///
+    /// # Errors
+    /// As [`Issuer::mint`], or if there is no such side, or Agones has not named the host yet.
     pub fn ticket(&self, join: impl Into<Join>) -> Result<Ticket, Refusal> {
         if !self.is_identified {
             return Err(Refusal::invalid(
@@ -155,6 +181,14 @@ impl Host {
     /// The seat here then goes as [`Removal::Transferred`](crate::Removal::Transferred), as it does if
     /// their client says nothing for [`limits::TRANSFER_TIME`]. If the ticket fails, they stay, and both
     /// ends get an [`Event::TransferFailed`].
+    ///
+    /// ```
+    /// # use muster_server::{Host, Issuer, Refusal};
+    /// fn send_to_match(lobby: &mut Host, arena: &Issuer, key: &str) -> Result<(), Refusal> {
+    ///     let ticket = arena.mint(lobby.roster().find(key)?)?;
+    ///     lobby.transfer(key, ticket)
+    /// }
+    /// ```
     ///
     /// # Errors
     /// If the player has no connection or is being transferred already, or the ticket is for this host.

@@ -11,6 +11,9 @@ const HUNG_AFTER: Duration = Duration::from_secs(5);
 /// Where a host keeps its seats. It is called on the tick thread, so saving must not block.
 pub trait Storage: Send + Sync {
     /// The last bytes that were saved, if any. Called once, when the host starts.
+    ///
+    /// # Errors
+    /// An error stops the host from starting.
     fn load(&mut self) -> io::Result<Option<Vec<u8>>>;
 
     /// Starts replacing them, all or nothing. Not called again until [`Self::poll_save`] has answered.
@@ -20,6 +23,9 @@ pub trait Storage: Send + Sync {
     fn poll_save(&mut self) -> Option<io::Result<()>>;
 
     /// The bytes are damaged, and a fresh match is about to replace them. A storage may keep a copy.
+    ///
+    /// # Errors
+    /// An error stops the host from starting.
     fn set_aside(&mut self) -> io::Result<()> {
         Ok(())
     }

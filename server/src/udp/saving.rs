@@ -238,8 +238,10 @@ impl Host {
         matches!(self.phase, Phase::Parting { .. }) && self.replicator.is_idle()
     }
 
-    /// Stops cleanly, blocking for the last save and for up to four seconds of telling the clients. It
-    /// fails if that save did.
+    /// Stops cleanly, blocking for the last save and for up to four seconds of telling the clients.
+    ///
+    /// # Errors
+    /// If the last save failed.
     pub fn stop(mut self) -> io::Result<()> {
         self.shut_down();
         let mut last = Instant::now();

@@ -25,6 +25,9 @@ pub struct StateDir(PathBuf);
 
 impl StateDir {
     /// Opens the directory, and makes it if it is not there.
+    ///
+    /// # Errors
+    /// If it cannot be made.
     pub fn open(path: impl Into<PathBuf>) -> io::Result<Self> {
         let path = path.into();
         let mut builder = fs::DirBuilder::new();
@@ -43,11 +46,17 @@ impl StateDir {
     }
 
     /// The private key, if one has been made.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is damaged.
     pub fn existing_key(&self) -> io::Result<Option<PrivateKey>> {
         self.read(KEY_FILE, str::parse)
     }
 
     /// The private key, which is made on first use.
+    ///
+    /// # Errors
+    /// If the file cannot be read or written, or is damaged.
     pub fn private_key(&self) -> io::Result<PrivateKey> {
         if let Some(key) = self.existing_key()? {
             return Ok(key);
@@ -66,13 +75,18 @@ impl StateDir {
     }
 
     /// The public addresses of the last server that ran here, if one has.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is damaged.
     pub fn recorded_addrs(&self) -> io::Result<Vec<SocketAddr>> {
         let parse = |text: &str| text.split_whitespace().map(str::parse).collect();
         Ok(self.read(ADDRESS_FILE, parse)?.unwrap_or_default())
     }
 
-    /// Fails if there are saved seats and no key: under a new one, the backend's tickets would no
-    /// longer work.
+    /// Guards against making a new key, under which the backend's tickets would no longer work.
+    ///
+    /// # Errors
+    /// If there are saved seats and no key.
     pub fn check_key_is_there(&self) -> io::Result<()> {
         let path = self.0.join(KEY_FILE);
         if self.seats_path().exists() && !path.exists() {
