@@ -9,6 +9,7 @@ import ipaddress
 import secrets
 import struct
 import time
+import unicodedata
 
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_encrypt as encrypt
 
@@ -25,6 +26,14 @@ def mint_ticket(private_key, addresses, key, *, name="", party=None, team=None,
     """
     if not 1 <= len(addresses) <= 8:
         raise ValueError("a ticket names 1 to 8 addresses")
+    if key.startswith("guest:"):
+        raise ValueError("a key that starts with 'guest:' belongs to a guest")
+    if role not in ROLES:
+        raise ValueError(f"the role must be one of {ROLES}")
+    if role == "coach" and team in (None, "spectator", "unassigned"):
+        raise ValueError("a coach needs a playing side")
+    if not 1 <= lifetime_sec <= 30 * 24 * 3600:
+        raise ValueError("a ticket lasts from a second to thirty days")
     client_id = secrets.randbits(64)
     user_data = (
         b"\xfd" + struct.pack("<Q", client_id)
@@ -44,7 +53,7 @@ def mint_ticket(private_key, addresses, key, *, name="", party=None, team=None,
     connection += secrets.token_bytes(64)
 
     now = int(time.time())
-    expiry = struct.pack("<Q", now + lifetime_sec)
+    expiry = struct.pack("<Q", now + int(lifetime_sec) + 1)
     nonce = secrets.token_bytes(24)
     private = (struct.pack("<Q", client_id) + connection + user_data).ljust(1008, b"\0")
     sealed = encrypt(private, PREAMBLE + expiry, nonce, base64.b64decode(private_key))
@@ -63,4 +72,6 @@ def _text(what, text, most_bytes):
     encoded = text.encode()
     if not 1 <= len(encoded) <= most_bytes:
         raise ValueError(f"the {what} must have 1 to {most_bytes} bytes")
+    if any(unicodedata.category(character) == "Cc" for character in text):
+        raise ValueError(f"the {what} has a control character")
     return bytes([len(encoded)]) + encoded

@@ -54,6 +54,13 @@ class MintTicket(unittest.TestCase):
     def test_an_ipv6_address_can_stand_beside_another(self):
         self.assertEqual(self.join("ada", [("::1", self.addresses[0][1])])["key"], "ada")
 
+    def test_a_ticket_that_could_not_work_is_not_minted(self):
+        bad = [{"key": ""}, {"key": "guest:1"}, {"key": "a\n"}, {"role": "coach"}, {"role": "Coach"},
+               {"party": "p" * 65}, {"lifetime_sec": 0}]
+        for claims in bad:
+            with self.subTest(claims), self.assertRaises(ValueError):
+                mint_ticket(self.key, self.addresses, **{"key": "ada", **claims})
+
     def test_another_matchs_key_is_refused(self):
         self.key = key_for_match(self.key, "match-1")
         self.assertEqual(self.join("ada"), "ticket_invalid")

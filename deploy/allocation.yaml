@@ -22,5 +22,5 @@ spec:
       amount: 2
   metadata:
     annotations:
-      # The end of the name is this allocation's own, so that the next cannot overwrite it.
+      # Change the end of the name for each allocation, so that none overwrites another.
       muster/seats-4f1c: '[{"key": "ada", "party": "duo"}, {"key": "bob", "party": "duo"}]'

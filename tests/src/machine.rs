@@ -46,6 +46,10 @@ impl Machine {
         }
     }
 
+    pub(crate) fn has_code(&self) -> bool {
+        self.code.is_some()
+    }
+
     pub(crate) fn step(&mut self, dt: Duration, now: Duration) {
         if let Some(host) = &mut self.host
             && let Some(dt) = self.pace.step(dt, now)
@@ -68,6 +72,11 @@ impl Machine {
         &self.node
     }
 
+    /// The settings that its host has at its next start, as a settings file would give them.
+    pub fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.settings
+    }
+
     /// Its disk, if it saves.
     pub fn storage(&self) -> Option<&MemoryStorage> {
         self.storage.as_ref()
@@ -86,13 +95,13 @@ impl Machine {
     /// Kills the host, without a word to the clients. A save that is under way is lost.
     pub fn crash(&mut self) {
         if let Some(host) = self.host.take() {
-            self.settings = host.authority().settings().clone();
+            self.settings.seed = host.authority().settings().seed;
             self.settings.net.bind = host.local_addr();
         }
     }
 
     /// Crashes the host if it runs, and starts it on the same address with the same key, storage and
-    /// settings.
+    /// settings. As in a real restart, what was set with `configure` is lost.
     pub fn restart(&mut self) {
         self.restart_with(|host| host).expect("the host starts");
     }

@@ -155,7 +155,8 @@ impl Mirror {
     /// first whole waits for that, except that a [`Request::Leave`] ends a wait in the queue.
     ///
     /// # Errors
-    /// If the mirror is closed or has lost its connection, or too many requests are open.
+    /// If the mirror is closed or has lost its connection, too many requests are open, or the game's own
+    /// request is too long or too deep.
     pub fn request(&mut self, request: Request) -> Result<RequestId, Refusal> {
         match &self.state {
             State::Reconnecting if !self.is_server_silent => return Err(Refusal::Disconnected),

@@ -49,9 +49,13 @@ impl Allocation {
             annotation: name.into(),
             seats: annotations.get(name).map_or("[]", String::as_str).into(),
         };
+        let is_list = |name: &str| {
+            name.strip_prefix(SEATS)
+                .is_some_and(|id| id.is_empty() || id.starts_with('-'))
+        };
         let changed = annotations
             .keys()
-            .filter(|name| name.starts_with(SEATS) && has_changed(name));
+            .filter(|name| is_list(name) && has_changed(name));
         let mut allocations: Vec<Self> = changed.map(|name| read(name)).collect();
         if allocations.is_empty() && has_changed(LAST_ALLOCATED) {
             allocations.push(read(SEATS));

@@ -44,7 +44,10 @@ use crate::{Settings, SettingsError};
 ///
 /// It has no clock or thread: time moves by [`Self::advance`], and the same settings and calls
 /// always give the same match. A call that is refused changes nothing, and neither does setting
-/// what is already set. While the match [is frozen](Self::is_frozen), every change is refused.
+/// what is already set.
+///
+/// Beside the errors that each call lists, a change to the roster is refused while the match
+/// [is frozen](Self::is_frozen).
 pub struct Authority {
     engine: Engine,
     dice: Dice,
@@ -144,7 +147,7 @@ impl Authority {
     /// Says which record is the host's own player, for [`Roster::me`].
     ///
     /// # Errors
-    /// If there is no such player.
+    /// If the key is not valid.
     pub fn set_local(&mut self, key: &str) -> Result<(), Refusal> {
         self.engine.commit([Step::SetLocal(Key::new(key)?)]);
         Ok(())

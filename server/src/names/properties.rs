@@ -1,6 +1,7 @@
 //! The Unicode properties that decide what a name keeps.
 //!
-//! ICU has them all, at the price of twenty crates. The tests hold these against it.
+//! ICU has them all, at the price of twenty crates. The tests hold these against it. Those that only
+//! let a name keep a joiner or a selector take in a few more characters than ICU does.
 
 use unicode_properties::{
     GeneralCategory, GeneralCategoryGroup, UnicodeEmoji, UnicodeGeneralCategory,
@@ -100,7 +101,9 @@ pub(super) fn may_join(c: char) -> bool {
         Script::Syriac,
     ];
     const TATWEEL: char = '\u{640}';
-    !is_invisible(c) && (is_nonspacing(c) || c == TATWEEL || CURSIVE.contains(&c.script()))
+    let is_digit = c.general_category() == GeneralCategory::DecimalNumber;
+    let is_cursive = CURSIVE.contains(&c.script()) && !is_digit;
+    !is_invisible(c) && (is_nonspacing(c) || c == TATWEEL || is_cursive)
 }
 
 #[cfg(test)]
@@ -122,8 +125,20 @@ mod tests {
     }
 
     #[test]
-    fn selectors_and_skin_tones_are_exactly_icus() {
+    fn marks_emoji_selectors_and_skin_tones_are_exactly_icus() {
         for c in '\0'..=char::MAX {
+            let category = CodePointMapData::<props::GeneralCategory>::new().get(c);
+            assert_eq!(
+                is_mark(c),
+                props::GeneralCategoryGroup::Mark.contains(category),
+                "{c:?}"
+            );
+            assert_eq!(
+                is_nonspacing(c),
+                is_mark(c) && category != props::GeneralCategory::SpacingMark,
+                "{c:?}"
+            );
+            assert_eq!(is_emoji(c), has::<props::Emoji>(c), "{c:?}");
             assert_eq!(is_selector(c), has::<props::VariationSelector>(c), "{c:?}");
             assert_eq!(is_skin_tone(c), has::<props::EmojiModifier>(c), "{c:?}");
         }

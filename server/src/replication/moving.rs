@@ -19,7 +19,7 @@ pub(super) type Awaited = BTreeMap<PeerId, Duration>;
 /// What the next host must know of the connections, which are no part of the match.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Handover {
-    /// The old host's own, and those of its clients.
+    /// Those of its clients. For a held seat that is not known, so the old host's own is among them.
     pub game_versions: BTreeSet<String>,
     /// What is left of each announced load.
     pauses: BTreeMap<PeerId, Duration>,
@@ -28,9 +28,11 @@ pub(crate) struct Handover {
 impl Replicator {
     pub(crate) fn handover(&self) -> Handover {
         let mut handover = Handover::default();
-        handover
-            .game_versions
-            .insert(self.authority.settings().game_version.clone());
+        if self.authority.roster().iter().any(|record| !record.bot) {
+            handover
+                .game_versions
+                .insert(self.authority.settings().game_version.clone());
+        }
         for (peer, session) in &self.sessions {
             if session.feed().is_some() {
                 handover.game_versions.insert(session.game_version.clone());

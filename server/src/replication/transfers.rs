@@ -40,12 +40,6 @@ impl Transfer {
         if !link.is_quiet(now) {
             self.waited += dt;
         }
-        if self.waited >= limits::TRANSFER_TIME {
-            self.outcome.get_or_insert(match self.stage {
-                Stage::Unsent(_) => Err(Refusal::Unanswered),
-                Stage::Sent(_) | Stage::Received => Ok(()),
-            });
-        }
     }
 }
 
@@ -113,10 +107,25 @@ impl Replicator {
     }
 
     pub(super) fn advance_transfers(&mut self, dt: Duration) {
+        let mut deaf = Vec::new();
         for (peer, transfer) in &mut self.transfers {
-            if let Some(session) = self.sessions.get(peer) {
-                transfer.advance(dt, &session.link, self.now);
+            let Some(session) = self.sessions.get(peer) else {
+                continue;
+            };
+            transfer.advance(dt, &session.link, self.now);
+            if transfer.waited < limits::TRANSFER_TIME || transfer.outcome.is_some() {
+                continue;
             }
+            match transfer.stage {
+                Stage::Unsent(_) => transfer.outcome = Some(Err(Refusal::Unanswered)),
+                Stage::Sent(_) if session.is_parting() => {}
+                Stage::Sent(_) => deaf.push(*peer),
+                Stage::Received => transfer.outcome = Some(Ok(())),
+            }
+        }
+        // It may never have had the ticket. As after any drop, a return calls the transfer off.
+        for peer in deaf {
+            self.dismiss(peer, Refusal::Disconnected);
         }
         self.end_transfers();
     }

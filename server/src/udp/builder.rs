@@ -61,7 +61,7 @@ pub enum HostError {
     #[error("that export was made here, and its players have been sent to another host")]
     AlreadyRedirected,
     /// The export's players run a version of the game that these settings refuse.
-    #[error("the export has players of game version {0:?}: add that to `other_game_versions`")]
+    #[error("the export's players may run game version {0:?}: add that to `other_game_versions`")]
     ExportsGameVersion(String),
 }
 

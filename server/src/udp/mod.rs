@@ -179,7 +179,8 @@ impl Host {
     /// and they play on here until it has a seat there, so for a moment they have both.
     ///
     /// The seat here then goes as [`Removal::Transferred`](crate::Removal::Transferred), as it does if
-    /// their client says nothing for [`limits::TRANSFER_TIME`]. If the ticket fails, they stay, and both
+    /// their client has the ticket and talks for [`limits::TRANSFER_TIME`] without giving an outcome.
+    /// If the ticket fails, they stay, and both
     /// ends get an [`Event::TransferFailed`].
     ///
     /// ```

@@ -11,7 +11,7 @@ pub fn grant(game: &mut Authority, key: &Key, wish: Wish) -> Result<(), Refusal>
         Wish::BuyRifle => buy_rifle(game, key),
         Wish::Shoot(target) => shoot(game, key, &target),
         Wish::VoteKick(target) => vote_to_kick(game, key, &target),
-        Wish::Ready | Wish::Start => Err(Refusal::because("The match has begun.")),
+        Wish::Ready | Wish::Start => Err(Refusal::because("That is for the lobby.")),
     }
 }
 
@@ -62,7 +62,6 @@ fn vote_to_kick(game: &mut Authority, voter: &Key, target: &Key) -> Result<(), R
     let votes = game.roster().members(side).filter(is_against).count();
     if votes * 2 > game.roster().member_count(side) {
         game.kick(target, "voted out")?;
-        game.clear(VOTE)?;
     }
     Ok(())
 }

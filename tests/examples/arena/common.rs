@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const PLAYERS: usize = 10;
 
 pub const READY: PlayerField<bool> = PlayerField::new("ready", Audience::Everybody);
+pub const STARTED: MatchField<bool> = MatchField::new("started", Audience::Everybody);
 pub const MONEY: PlayerField<u32> = PlayerField::new("money", Audience::Side);
 pub const LOADOUT: PlayerField<Loadout> = PlayerField::new("loadout", Audience::Side);
 pub const HEALTH: PlayerField<u8> = PlayerField::new("health", Audience::Side);
@@ -45,19 +46,14 @@ pub enum Wish {
     VoteKick(Key),
 }
 
-/// Everybody but the observers.
-pub fn players(roster: &Roster) -> impl Iterator<Item = &Record> {
-    roster.iter().filter(|record| record.is_player())
-}
-
 /// The connected player who came first, so the lead passes on by itself.
 pub fn leader(roster: &Roster) -> Option<&Record> {
-    players(roster).find(|player| player.is_connected())
+    roster.playing().find(|player| player.is_connected())
 }
 
 pub fn is_everybody_ready(roster: &Roster) -> bool {
     let is_ready = |player: &&Record| player.is_connected() && player.get(READY) == Ok(Some(true));
-    players(roster).filter(is_ready).count() == PLAYERS
+    roster.playing().filter(is_ready).count() == PLAYERS
 }
 
 pub fn living_enemy(roster: &Roster, key: &Key) -> Option<Key> {

@@ -8,6 +8,7 @@ use crate::actions;
 use crate::common::*;
 
 const ROUNDS: u8 = 4;
+const LONGEST_WAIT_TICKS: u64 = 60 * 60;
 const BUYING_TICKS: u64 = 90;
 const STAND_IN_RELOAD_TICKS: u64 = 30;
 const PAY: u32 = 600;
@@ -26,8 +27,8 @@ pub fn tick(game: &mut Authority) -> Result<(), Refusal> {
                     .and_then(|wish| actions::grant(game, &key, wish));
                 game.answer(id, outcome)?;
             }
-            Event::Disconnected { key, .. } => {
-                // It is refused for an observer, and for somebody who is back already.
+            Event::Disconnected { key, .. } | Event::Restored { key, .. } => {
+                // It is refused for an observer, and for somebody who is connected by now.
                 let _ = game.stand_in(&key);
             }
             _ => {}
@@ -36,7 +37,7 @@ pub fn tick(game: &mut Authority) -> Result<(), Refusal> {
 
     let is_due = |at| game.tick() >= at;
     match game.roster().round() {
-        Round::None if players(game.roster()).count() == PLAYERS => begin_buying(game),
+        Round::None if has_waited_enough(game) => begin_buying(game),
         Round::Over
             if game
                 .roster()
@@ -50,6 +51,13 @@ pub fn tick(game: &mut Authority) -> Result<(), Refusal> {
     }
 }
 
+/// For everybody, or for long enough since the first came.
+fn has_waited_enough(game: &Authority) -> bool {
+    let is_overdue = |first: &Record| game.tick() >= first.joined_tick + LONGEST_WAIT_TICKS;
+    game.roster().playing().count() == PLAYERS
+        || game.roster().playing().next().is_some_and(is_overdue)
+}
+
 fn keys_of<'a>(records: impl Iterator<Item = &'a Record>) -> Vec<Key> {
     records.map(|record| record.key.clone()).collect()
 }
@@ -58,7 +66,7 @@ fn begin_buying(game: &mut Authority) -> Result<(), Refusal> {
     game.set_round(Round::Over);
     game.update_match(ROUND, |round| *round += 1)?;
     game.set_match(ROUND_STARTS_AT, game.tick() + BUYING_TICKS)?;
-    for key in keys_of(players(game.roster())) {
+    for key in keys_of(game.roster().playing()) {
         game.update(&key, MONEY, |money| *money += PAY)?;
     }
     Ok(())
@@ -67,7 +75,10 @@ fn begin_buying(game: &mut Authority) -> Result<(), Refusal> {
 fn begin_round(game: &mut Authority) -> Result<(), Refusal> {
     game.unset_match(ROUND_STARTS_AT)?;
     game.set_round(Round::Live);
-    let present = players(game.roster()).filter(|player| player.is_connected() || player.stand_in);
+    let present = game
+        .roster()
+        .playing()
+        .filter(|player| player.is_connected() || player.stand_in);
     for key in keys_of(present) {
         game.spawn(&key)?;
         game.set(&key, HEALTH, 100)?;
@@ -110,8 +121,11 @@ fn end_round(game: &mut Authority, winner: &str) -> Result<(), Refusal> {
 fn results(game: &Authority) -> Vec<Standing> {
     let has_left = |record: &Record| game.roster().get(&record.key).is_none();
     let leavers = game.departed().map(|departed| &departed.record);
-    let mut standings: Vec<Standing> = players(game.roster())
-        .chain(leavers.filter(|record| record.is_player() && has_left(record)))
+    let mut standings: Vec<Standing> = game
+        .roster()
+        .iter()
+        .chain(leavers.filter(|record| has_left(record)))
+        .filter(|record| record.is_player())
         .map(|record| Standing {
             name: record.name.clone(),
             kills: record.score,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_server::{Host, Refusal};
-use muster_tests::{Faults, Harness};
+use muster_tests::{ClientId, Faults, Harness, HostId};
 
 use crate::client::Client;
 use crate::common::*;
@@ -17,14 +17,21 @@ fn a_whole_match_is_played_under_loss() {
     }
 }
 
-fn play(seed: u64) {
+type Clients = BTreeMap<String, ClientId>;
+
+fn referee(host: &mut Host, _: Duration) {
+    referee::tick(host.authority_mut()).unwrap();
+}
+
+/// Everybody is in the lobby, and is about to ready up.
+fn set_up(seed: u64) -> (Harness, HostId, Clients) {
     let mut game = Harness::simulated(seed, backend::settings());
     game.net().set_faults(Faults {
         delay: Duration::from_millis(30),
         jitter: Duration::from_millis(30),
         ..Faults::loss(0.1)
     });
-    let referee = |host: &mut Host, _| referee::tick(host.authority_mut()).unwrap();
+
     let arena = game.add_host(backend::settings());
     game.machine(arena).serve_with(referee);
     let issuer = game.host_at(arena).issuer().clone();
@@ -42,6 +49,11 @@ fn play(seed: u64) {
         });
     }
 
+    (game, arena, clients)
+}
+
+fn play(seed: u64) {
+    let (mut game, arena, clients) = set_up(seed);
     game.run_until(|game| is_live_in(game.host_at(arena).roster(), 1));
     game.settle();
     let roster = game[clients["ada"]].roster();
@@ -65,7 +77,12 @@ fn play(seed: u64) {
     }
     let first_side = roster.find("ada").unwrap().team.clone();
 
-    game[clients["dee"]].disconnect();
+    // The host is told at once, since the match may be shorter than a timeout.
+    game.crash(clients["dee"]);
+    game.host_at_mut(arena)
+        .authority_mut()
+        .note_disconnected("dee")
+        .unwrap();
     game.run_until(|game| game.host_at(arena).roster().find("dee").unwrap().stand_in);
     game.restart(clients["dee"]);
 
@@ -100,6 +117,35 @@ fn play(seed: u64) {
         }
     );
     assert!(game.roster().is_empty(), "the lobby has let everybody go");
+}
+
+#[test]
+fn a_match_survives_a_bad_start_a_spectator_and_a_crash_of_its_server() {
+    let (mut game, arena, clients) = set_up(0);
+    game.machine(arena).crash();
+    game[clients["caster"]].disconnect();
+    game.run_for(Duration::from_secs(25));
+    game.machine(arena).restart();
+    game.restart(clients["caster"]);
+
+    game.run_until(|game| game.host_at(arena).roster().get_match(ROUND) == Ok(Some(1)));
+    game.host_at_mut(arena)
+        .authority_mut()
+        .join_spectators("hal")
+        .unwrap();
+    game.run_until(|game| is_live_in(game.host_at(arena).roster(), 2));
+    game.run_for(Duration::from_millis(600));
+    game.machine(arena).restart();
+    game.step();
+    assert!(is_live_in(game.host_at(arena).roster(), 2));
+
+    game.run_until(|game| game[clients["caster"]].roster().get_match(RESULTS) != Ok(None));
+    let results = game[clients["caster"]]
+        .roster()
+        .get_match(RESULTS)
+        .unwrap()
+        .unwrap();
+    assert_eq!(results.len(), PLAYERS);
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Stepping until something has happened.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use muster_client::{Connection, State};
-use muster_server::{MoveStage, Refusal, Request};
+use muster_server::{MoveStage, Refusal, Request, Tick};
 
 use super::{ClientId, Harness};
 use crate::Machine;
@@ -49,16 +50,34 @@ impl Harness {
             .any(|host| *mirror.roster() == host.roster().as_seen_by(&me.key))
     }
 
-    /// Steps at least once, and until every client that runs and has not closed is current.
+    /// Steps at least once, and until every client that runs is current, queued or closed.
+    ///
+    /// The game's code may change something in every tick, so that no mirror ever equals its host. With
+    /// such code, it is enough for a mirror to show the tick of that first step.
     #[track_caller]
     pub fn settle(&mut self) -> Duration {
         self.step();
+        let with_code = self.machines.iter().filter(|machine| machine.has_code());
+        let goals: Vec<(SocketAddr, Tick)> = with_code
+            .filter_map(Machine::running)
+            .map(|host| (host.local_addr(), host.authority().tick()))
+            .collect();
+        let has_reached_goal = |connection: &Connection| {
+            let mirror = connection.mirror();
+            let is_reached = |(host, tick): &(SocketAddr, Tick)| {
+                connection.server_addrs().contains(host) && mirror.roster_tick() >= *tick
+            };
+            mirror.is_synced() && goals.iter().any(is_reached)
+        };
         self.run_until(|harness| {
             harness.clients().all(|client| {
-                let state = harness
-                    .running(client)
-                    .map(|connection| connection.mirror().state());
-                matches!(state, None | Some(State::Closed(_))) || harness.is_current(client)
+                harness.running(client).is_none_or(|connection| {
+                    matches!(
+                        connection.mirror().state(),
+                        State::Closed(_) | State::Queued { .. }
+                    ) || has_reached_goal(connection)
+                        || harness.is_current(client)
+                })
             })
         })
     }

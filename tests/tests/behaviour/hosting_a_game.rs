@@ -4,6 +4,8 @@ use std::sync::mpsc;
 
 use muster_server::{Refusal, Request};
 
+use muster_tests::Faults;
+
 use crate::*;
 
 #[test]
@@ -61,4 +63,32 @@ fn skipping_the_wall_clock_expires_a_ticket_and_no_held_seat() {
     let bob = game.connect_with(|client| client.ticket(ticket));
     assert_eq!(game.closed(bob), Refusal::TicketExpired);
     assert_eq!(keys(game.roster()), ["ada"]);
+}
+
+#[test]
+fn waiting_ends_although_the_game_changes_something_in_every_tick() {
+    let mut game = harness(defaults);
+    game.net().set_faults(Faults {
+        delay: Duration::from_millis(50),
+        ..Faults::default()
+    });
+    game.serve_with(|host, _| {
+        let game = host.authority_mut();
+        game.set_match_meta("clock", game.tick()).unwrap();
+    });
+    let ada = game.join("ada");
+    game.authority().set_score("ada", 3).unwrap();
+    game.settle();
+    assert_eq!(game[ada].mirror().me().unwrap().score, 3);
+    assert!(!game.is_current(ada));
+}
+
+#[test]
+fn a_restart_loses_what_was_configured() {
+    let mut game = harness(defaults);
+    game.authority()
+        .configure(|settings| settings.roster.locked = true)
+        .unwrap();
+    game.start_host(false);
+    assert!(!game.authority().settings().roster.locked);
 }

@@ -1,6 +1,7 @@
 //! Sending a player to another host.
 
 use muster_server::{Refusal, Removal, Request, Round, limits};
+use muster_shared::protocol::link::Link;
 use muster_tests::{Faults, HostId, RawClient};
 
 use crate::*;
@@ -194,8 +195,17 @@ fn the_seat_goes_at_the_deadline_if_the_client_talks_and_gives_no_outcome() {
     ada.greet();
     game.run_until(|game| game.roster().get("ada").is_some());
     send_ada(&mut game, arena);
+    let mut link = Link::new(game.net().now(), limits::UPDATE_BYTES);
+    let mut packet = Vec::new();
     let waited = game.run_until(|game| {
-        ada.send_payload(&[0x80, 1]);
+        ada.receive();
+        for payload in std::mem::take(&mut ada.payloads) {
+            // The path challenge is none of the link's.
+            let _ = link.receive(game.net().now(), &payload);
+        }
+        while link.poll_packet(game.net().now(), &mut packet) {
+            ada.send_payload(&packet);
+        }
         removal(game).is_some()
     });
     assert_eq!(
@@ -286,6 +296,18 @@ fn short_outages_during_a_transfer_that_fails_cost_no_seat() {
         game.node(ada).heal();
         game.run_for(seconds(calm));
     }
+    assert_eq!(removal(&game), None);
+    assert!(game.is_current(ada));
+}
+
+#[test]
+fn a_ticket_that_never_arrives_costs_no_seat() {
+    let (mut game, ada, arena) = lobby(defaults);
+    game.node(ada).set_reach(true, false);
+    send_ada(&mut game, arena);
+    game.run_for(seconds(40));
+    game.node(ada).heal();
+    game.settle();
     assert_eq!(removal(&game), None);
     assert!(game.is_current(ada));
 }

@@ -8,7 +8,7 @@ use muster_server::{
     Audience, Join, ObjectId, PlayerField, Pose, Quat, Refusal, Request, Role, Round, Settings,
     Value, Vec3,
 };
-use muster_tests::ClientId;
+use muster_tests::{ClientId, HostId};
 use rand::RngExt;
 
 use crate::Simulation;
@@ -98,6 +98,8 @@ impl Simulation {
             _ => settings.spectate.dead_see_enemies ^= true,
         };
         self.game.authority().configure(change).unwrap();
+        // The operator edits the settings file too.
+        *self.game.machine(HostId::FIRST).settings_mut() = self.game.authority().settings().clone();
         self.count("configure");
     }
 

@@ -20,10 +20,10 @@ impl Authority {
         )
     }
 
-    /// Sets a player's class, or clears it with `None`.
+    /// Sets a player's class, or clears it with `None` or empty text.
     ///
     /// # Errors
-    /// If there is no such player, or the text is empty, has a control character or passes a
+    /// If there is no such player, or the text has a control character or passes a
     /// [limit](crate::limits).
     pub fn set_class<'a>(
         &mut self,
@@ -34,10 +34,10 @@ impl Authority {
         self.edit(slot, Edit::Class(fields::label(class.into())?))
     }
 
-    /// Sets a player's character, or clears it with `None`.
+    /// Sets a player's character, or clears it with `None` or empty text.
     ///
     /// # Errors
-    /// If there is no such player, or the text is empty, has a control character or passes a
+    /// If there is no such player, or the text has a control character or passes a
     /// [limit](crate::limits).
     pub fn set_character<'a>(
         &mut self,
@@ -48,10 +48,10 @@ impl Authority {
         self.edit(slot, Edit::Character(fields::label(character.into())?))
     }
 
-    /// Sets a player's party, or clears it with `None`. It moves nobody.
+    /// Sets a player's party, or clears it with `None` or empty text. It moves nobody.
     ///
     /// # Errors
-    /// If there is no such player, or the text is empty, has a control character or passes a
+    /// If there is no such player, or the text has a control character or passes a
     /// [limit](crate::limits).
     pub fn set_party<'a>(
         &mut self,

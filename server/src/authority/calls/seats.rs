@@ -17,7 +17,8 @@ impl Authority {
     /// seated without a connection has the seat until they arrive with one.
     ///
     /// # Errors
-    /// If the key is connected already or banned, the roster is locked or full, the join gate refuses, or
+    /// If the key or peer is connected already, the key is banned or is seated in another role,
+    /// the roster is locked or full, the join gate refuses, or
     /// the key, party or side is not valid.
     pub fn join(&mut self, join: impl Into<Join>) -> Result<(), Refusal> {
         self.engine.check_thawed()?;

@@ -13,8 +13,8 @@ use crate::authority::{Authority, BalanceMove, Match, Rebalance, State, Step};
 impl Authority {
     /// Moves a player as they ask, if the policy allows. A refusal is also an event.
     ///
-    /// A playing side is refused for the first of these that holds: switching off, choice off, unknown
-    /// side, round live, alive, cooldown, side closed or full, uneven sides. It is judged from the player's last
+    /// A playing side is refused for the first of these that holds: not a player, switching off, choice off, unknown
+    /// side, round live, alive, cooldown, no player's seat, side closed or full, uneven sides. It is judged from the player's last
     /// playing side, so that no detour helps. `spectator` and `unassigned` are refused only to the living
     /// under `lock_when_live`.
     ///

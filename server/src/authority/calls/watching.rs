@@ -58,7 +58,7 @@ impl Authority {
     /// Moves a viewer's camera to the next permitted target in join order, and round again.
     ///
     /// # Errors
-    /// If there is no such player, or they are no viewer.
+    /// If there is no such player, they are no viewer, or the rules forbid every living player.
     pub fn watch_next(&mut self, viewer: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| cameras::step(state, settings, viewer, Direction::Next))
@@ -67,7 +67,7 @@ impl Authority {
     /// Moves a viewer's camera to the previous permitted target.
     ///
     /// # Errors
-    /// If there is no such player, or they are no viewer.
+    /// If there is no such player, they are no viewer, or the rules forbid every living player.
     pub fn watch_previous(&mut self, viewer: &str) -> Result<(), Refusal> {
         self.engine
             .decide(|state, settings| cameras::step(state, settings, viewer, Direction::Previous))

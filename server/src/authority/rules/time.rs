@@ -12,8 +12,8 @@ pub fn advance(state: &State, settings: &Settings, to: Tick) -> Option<Step> {
     })
 }
 
-/// The end of a cooldown or a lockout is no step, and a crash must not bring it back. Time that only
-/// runs is not saved, so after a crash whatever still ran has at least as long left.
+/// The end of a cooldown or of the last lockout is no step, and a crash must not bring it back. Time
+/// that only runs is not saved, so after a crash whatever still ran has at least as long left.
 fn ends_a_wait(state: &State, settings: &Settings, to: Tick) -> bool {
     let ends_now = |end: Tick| state.tick() < end && end <= to;
     let cooldown = settings.cooldown_ticks();

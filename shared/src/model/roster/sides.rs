@@ -148,6 +148,12 @@ impl Roster {
             .filter(move |record| record.team == team && record.role != Role::Coach)
     }
 
+    /// The members of every playing side, held seats included and coaches not, in join order.
+    pub fn playing(&self) -> impl Iterator<Item = &Record> {
+        self.iter()
+            .filter(|record| record.is_player() && record.team.is_playing())
+    }
+
     /// How many members a side has, in constant time.
     pub fn member_count(&self, team: &str) -> usize {
         self.teams
