@@ -1,11 +1,11 @@
 //! Keeps seated names from looking alike.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use caseless::Caseless;
 use muster_shared::{HashMap, Slot};
 use unicode_normalization::UnicodeNormalization;
-use unicode_security::skeleton;
 
 use super::clean::cut;
 use super::properties::is_invisible;
@@ -19,16 +19,42 @@ struct Appearance {
 
 impl Appearance {
     fn of(name: &str) -> Self {
-        let plain: String = name.chars().filter(|&c| !is_invisible(c)).nfkc().collect();
-        let folded: String = plain.chars().default_case_fold().collect();
+        let plain: String = if name.is_ascii() {
+            name.into()
+        } else {
+            name.chars().filter(|&c| !is_invisible(c)).nfkc().collect()
+        };
         Self {
             forms: [
-                skeleton(&folded).collect(),
-                skeleton(&plain).default_case_fold().collect(),
-                skeleton(&plain.to_uppercase()).collect(),
+                skeleton(&folded(&plain)),
+                folded(&skeleton(&plain)),
+                skeleton(&plain.to_uppercase()),
             ],
         }
     }
+}
+
+fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.chars().default_case_fold().collect()
+}
+
+/// UTS #39's. Looking each character up was half the cost of a join, so ASCII has a table.
+fn skeleton(text: &str) -> String {
+    static OF_ASCII: LazyLock<Vec<String>> = LazyLock::new(|| {
+        ('\0'..='\x7f')
+            .map(|c| unicode_security::skeleton(&c.to_string()).collect())
+            .collect()
+    });
+    if text.is_ascii() {
+        return text
+            .bytes()
+            .map(|byte| OF_ASCII[usize::from(byte)].as_str())
+            .collect();
+    }
+    unicode_security::skeleton(text).collect()
 }
 
 /// The numbers in use after one name, so that the thousandth `Bot` does not try a thousand.
@@ -139,5 +165,25 @@ fn numbered(name: &str, number: u32, max_chars: usize) -> String {
     match cut(name, max_chars.saturating_sub(suffix.len()), usize::MAX) {
         "" => number.to_string(),
         start => format!("{start}{suffix}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_gives_the_same_skeleton_for_every_pair_in_ascii() {
+        for first in ' '..='~' {
+            for second in ' '..='~' {
+                let text = String::from_iter([first, second]);
+                assert!(
+                    skeleton(&text)
+                        .chars()
+                        .eq(unicode_security::skeleton(&text)),
+                    "{text:?}"
+                );
+            }
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use muster_shared::{Event, Refusal, Roster};
@@ -104,7 +105,14 @@ pub fn pose(pose: Option<muster_shared::Pose>) -> Json {
     })
 }
 
-/// What both ends' `status` has, and `more`.
-pub fn describe(roster: &Roster, more: Json) -> Json {
-    merged(more, json!(roster))
+/// What both ends' `status` has, after the fields of `own`.
+pub fn describe(roster: &Roster, own: Json) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Status<'a> {
+        #[serde(flatten)]
+        own: Json,
+        #[serde(flatten)]
+        roster: &'a Roster,
+    }
+    Status { own, roster }
 }

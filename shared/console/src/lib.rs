@@ -17,5 +17,5 @@ pub use self::json::{Failure, Reply, describe, event, merged, pose, reply};
 pub use self::output::Output;
 pub use self::parse::{json_or_text, parse, seconds};
 pub use self::process::{start_logging, stop_signal};
-pub use self::text::{printable, roster_table, seat_state};
+pub use self::text::{json_line, printable, roster_table, seat_state};
 pub use self::text_file::read_text;

@@ -101,6 +101,11 @@ impl Output {
         } else {
             text::plain_line(value)
         };
+        self.write_line(line);
+    }
+
+    /// As [`Self::write`], for a line that is ready.
+    pub fn write_line(&mut self, line: String) {
         self.backlog.fetch_add(line.len(), Ordering::Relaxed);
         // It fails only if the reader has gone.
         let _ = self.lines.send(line);

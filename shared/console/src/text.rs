@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::Value as Json;
 use unicode_width::UnicodeWidthStr;
 
@@ -10,6 +11,9 @@ use muster_shared::{LinkStats, Record, Roster, Tick};
 
 /// Text with control characters, line separators and direction overrides spelled out as `\u001b`.
 pub fn printable(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control()
@@ -23,9 +27,10 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// JSON leaves most of those as they are, and spells the others the same way.
-pub(super) fn json_line(value: &Json) -> String {
-    printable(&value.to_string()) + "\n"
+/// A line of JSON Lines. JSON leaves most of what is not [`printable`] as it is, and spells the rest
+/// the same way.
+pub fn json_line(value: &impl Serialize) -> String {
+    printable(&serde_json::to_string(value).expect("every key is text")) + "\n"
 }
 
 /// An event as `joined key=ada`, and a reply as `ok`, its sentence, or its `text`.

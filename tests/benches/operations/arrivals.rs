@@ -46,10 +46,10 @@ impl Line {
         let mut settings = workload::settings(size);
         settings.roster.queue = 1_024;
         settings.roster.bots_yield = false;
-        let mut game = Authority::new(settings).unwrap();
-        fixture::populate(&mut game, &rows(size));
+        let mut server = Replicator::new(Authority::new(settings).unwrap());
+        fixture::populate(server.authority_mut(), &rows(size));
         let mut line = Self {
-            server: Replicator::new(game),
+            server,
             arrivals: 0,
         };
         for _ in 1..size / 10 {

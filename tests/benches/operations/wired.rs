@@ -3,7 +3,7 @@
 use muster_client::Follower;
 use muster_server::{Authority, Join, PeerId, Replicator};
 
-use crate::fixture::{authority, drain};
+use crate::fixture::{drain, populate, settings};
 use crate::workload::Row;
 
 /// Ticks after which waiting for the followers fails the run.
@@ -21,7 +21,9 @@ pub struct Wired {
 impl Wired {
     /// These players, and this many spectators who have yet to greet the server.
     pub fn new(rows: &[Row], spectators: usize) -> Self {
-        let mut server = Replicator::new(authority(rows));
+        // Seated afterwards, since a new replicator holds the seats of peers that it does not know.
+        let mut server = Replicator::new(Authority::new(settings(rows.len())).unwrap());
+        populate(server.authority_mut(), rows);
         let open = |number| {
             server.open(
                 PeerId(number as u64),

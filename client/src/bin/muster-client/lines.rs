@@ -174,5 +174,5 @@ fn status(mirror: &Mirror, is_json: bool) -> Json {
     if let State::Queued { position } = mirror.state() {
         own["position"] = json!(position);
     }
-    console::describe(mirror.roster(), own)
+    json!(console::describe(mirror.roster(), own))
 }

@@ -53,6 +53,7 @@ impl Session {
         while let Some(pending) = self.replies.pop_front() {
             match pending.poll(host) {
                 PendingReply::Ready(reply) => self.output.reply(reply),
+                PendingReply::Line(line) => self.output.write_line(line),
                 // Later replies wait behind this one.
                 waiting => return self.replies.push_front(waiting),
             }

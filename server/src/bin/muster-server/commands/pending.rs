@@ -12,6 +12,8 @@ use serde_json::{Value as Json, json};
 
 pub enum PendingReply {
     Ready(Reply),
+    /// A long reply that was written straight from the roster, since a tree of it would stall the tick.
+    Line(String),
     /// What to say once this save has ended.
     Save(SaveMark, Json),
     Export {
@@ -46,7 +48,7 @@ impl PendingReply {
 
     pub fn poll(self, host: &mut Host) -> Self {
         match self {
-            Self::Ready(_) => self,
+            Self::Ready(_) | Self::Line(_) => self,
             Self::Save(mark, mut reply) => match host.save_outcome(mark) {
                 Some(is_saved) => {
                     if !is_saved {

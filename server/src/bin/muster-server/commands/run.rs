@@ -50,7 +50,8 @@ impl Context {
                 self.host.redirect(addr.trim())?;
                 return Ok(PendingReply::Redirect);
             }
-            Command::Status if !is_json => self.status_as_text(),
+            Command::Status if is_json => return Ok(PendingReply::Line(self.status_line())),
+            Command::Status => self.status_as_text(),
             command => console::merged(self.run(command)?, who_was_meant),
         };
         Ok(if must_save {
@@ -63,7 +64,6 @@ impl Context {
     fn run(&mut self, command: Command) -> Reply {
         let game = self.host.authority_mut();
         match command {
-            Command::Status => return Ok(self.status()),
             Command::Ticket(who) => {
                 return Ok(json!({ "ticket": self.host.ticket(who)?.to_base64() }));
             }
@@ -193,7 +193,9 @@ impl Context {
                 .host
                 .transfer(&key, ticket.parse().map_err(Refusal::invalid)?)?,
             Command::Thaw => self.host.thaw()?,
-            Command::Export { .. } | Command::Redirect { .. } => unreachable!("their replies wait"),
+            Command::Status | Command::Export { .. } | Command::Redirect { .. } => {
+                unreachable!("`try_to_obey` answers these")
+            }
             Command::Quit => self.quit("as asked"),
         }
         Ok(json!({}))
@@ -223,23 +225,24 @@ impl Context {
         json!({ "text": format!("{summary}\n{table}") })
     }
 
-    fn status(&self) -> Json {
+    fn status_line(&self) -> String {
         let game = self.host.authority();
         let roster = self.host.roster();
         let connections = roster.keys().filter_map(|key| {
             let link = self.host.link_stats(key)?;
             Some(json!({ "key": key, "rtt_ms": link.rtt.as_millis() as u64, "loss": link.loss }))
         });
-        console::describe(
+        console::json_line(&console::describe(
             roster,
             json!({
-                "tick": game.tick(),
-                "move": self.host.move_stage(),
-                "connections": connections.collect::<Json>(),
-                "junk_datagrams": self.host.junk_datagrams(),
-                "bad_tickets": self.host.bad_tickets(),
+            "ok": true,
+            "tick": game.tick(),
+                            "move": self.host.move_stage(),
+                            "connections": connections.collect::<Json>(),
+                            "junk_datagrams": self.host.junk_datagrams(),
+                            "bad_tickets": self.host.bad_tickets(),
             }),
-        )
+        ))
     }
 
     fn configure(&mut self, name: &str, value: SettingValue) -> Result<(), Failure> {
