@@ -58,7 +58,8 @@ pub struct Replicator {
     now: Duration,
     ticker: Ticker,
 
-    sessions: IndexMap<PeerId, Session>,
+    /// Boxed, or the tick in which the map grows would copy megabytes.
+    sessions: IndexMap<PeerId, Box<Session>>,
     /// The sessions that have a pipe in place of a transport.
     local_peers: Vec<PeerId>,
     locals_so_far: u64,

@@ -64,7 +64,7 @@ impl Replicator {
         } else if self.now < self.pause_ends {
             session.pause(self.now, self.pause_ends);
         }
-        self.sessions.entry(peer).or_insert(session)
+        self.sessions.entry(peer).or_insert(Box::new(session))
     }
 
     /// The next deferred connection that waits to be seated.

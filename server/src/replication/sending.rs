@@ -11,8 +11,8 @@ use super::session::Session;
 use crate::Authority;
 use crate::authority::Journal;
 
-/// Packets that one client may get in one flush.
-const PACKETS_PER_CLIENT: usize = 24;
+/// Packets that one client may get in one flush. The snapshot of a thousand players fits.
+const PACKETS_PER_CLIENT: usize = 32;
 /// Packets in one flush beyond each client's first. It bounds the tick when everybody needs a snapshot.
 const EXTRA_PACKETS: usize = 256;
 /// After a snapshot the next waits this long for each byte, so that a storm of joiners shares a few.

@@ -265,7 +265,7 @@ impl Host {
         }
         self.connections_so_far += 1;
         self.peers.insert(id, peer);
-        self.clients.insert(peer, client);
+        self.clients.insert(peer, Box::new(client));
     }
 
     /// Undoes a handshake that no sound client would have made, and sends nothing.

@@ -86,7 +86,8 @@ pub struct Host {
     outlet: Outlet,
     channels: Option<ConnectionConfig>,
 
-    clients: IndexMap<PeerId, Client>,
+    /// Boxed, or the tick in which the map grows would copy megabytes.
+    clients: IndexMap<PeerId, Box<Client>>,
     peers: HashMap<ConnectionId, PeerId>,
     connections_so_far: u64,
     half_open: IndexMap<ConnectionId, handshakes::HalfOpen>,

@@ -16,8 +16,9 @@ use crate::rate::RateLimit;
 /// An answer costs two curve multiplications. At 60 ticks a second a thousand players are still back
 /// within a second.
 const PER_TICK: usize = 24;
-/// Past this many that wait for their turn, a request is dropped and its client asks again.
-const MOST_WAITING: usize = 1024;
+/// Past this many that wait for their turn, a request is dropped and its client asks again. They last
+/// about as long as that takes, and checking more in one tick would make it a slow one.
+const MOST_WAITING: usize = 256;
 /// Requests that have been answered before get only the start of a tick's share.
 const REPEATS_PER_TICK: usize = PER_TICK / 2;
 const NEW_PER_SECOND_AND_SECRET: u32 = 8;
