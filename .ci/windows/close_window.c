@@ -21,14 +21,12 @@ int main(int argc, char **argv) {
     if (!ReadFile(output, &first, 1, &len, NULL)) return 2;
 
     void *deliver = GetProcAddress(GetModuleHandleA("kernelbase"), "CtrlRoutine");
-    HANDLE ends[] = {
-        child.hProcess,
-        CreateRemoteThread(child.hProcess, NULL, 0, deliver, (void *)CTRL_CLOSE_EVENT, 0, NULL),
-    };
+    HANDLE handlers = CreateRemoteThread(child.hProcess, NULL, 0, deliver, (void *)CTRL_CLOSE_EVENT, 0, NULL);
+
+    /* The thread's code is 1 if the handlers have returned, and the process's own if that ended first. */
     DWORD code = 1;
-    WaitForMultipleObjects(2, ends, FALSE, 5000);
-    TerminateProcess(child.hProcess, 1);
-    WaitForSingleObject(child.hProcess, INFINITE);
-    GetExitCodeProcess(child.hProcess, &code);
+    WaitForSingleObject(handlers, 5000);
+    GetExitCodeThread(handlers, &code);
+    if (code != 0) TerminateProcess(child.hProcess, 1);
     return code != 0;
 }
