@@ -220,7 +220,7 @@ fn a_whole_join_is_within_its_bytes() {
     for (target, bytes) in [3_000, 5_100, 37_500].into_iter().zip(bytes) {
         assert_meets(target, bytes);
     }
-    assert_eq!(bytes, [2_925, 4_923, 37_111]);
+    assert_eq!(bytes, [2_925, 4_923, 37_047]);
 }
 
 #[test]
