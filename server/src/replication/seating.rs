@@ -256,7 +256,6 @@ impl Replicator {
         self.journal_key = adopt(&mut self.authority, self.journal_key.progress());
         self.frames = FrameEncoder::default();
         self.ticker.restart(self.now);
-
         self.awaited.clear();
         for (_, asker) in std::mem::take(&mut self.askers) {
             self.answer(asker, Some(Refusal::Unanswered));

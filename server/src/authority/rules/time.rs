@@ -17,15 +17,13 @@ pub fn advance(state: &State, settings: &Settings, to: Tick) -> Option<Step> {
 fn ends_a_wait(state: &State, settings: &Settings, to: Tick) -> bool {
     let ends_now = |end: Tick| state.tick() < end && end <= to;
     let cooldown = settings.cooldown_ticks();
-    // The first that still runs began less than a cooldown ago.
-    let earliest = Tick((state.tick().0 + 1).saturating_sub(cooldown));
-    let mut cooldowns = state.index().cooldowns.range((earliest, 0)..);
-    cooldowns
-        .next()
-        .is_some_and(|(from, _)| ends_now(*from + cooldown))
-        || state
-            .last_lockout()
-            .is_some_and(|from| ends_now(from + settings.lockout_ticks()))
+    let oldest_running = Tick((state.tick().0 + 1).saturating_sub(cooldown));
+    let mut running = state.index().cooldowns.range((oldest_running, 0)..);
+    let cooldown_end = running.next().map(|(from, _)| *from + cooldown);
+    let lockout_end = state
+        .last_lockout()
+        .map(|from| from + settings.lockout_ticks());
+    cooldown_end.is_some_and(ends_now) || lockout_end.is_some_and(ends_now)
 }
 
 /// A ban may run for weeks, so its time is saved only once a minute.

@@ -132,17 +132,20 @@ pub fn run(state_dir: &Path, is_json: bool) -> io::Result<()> {
             first.trim()
         )));
     }
-    match io::copy(&mut first.as_bytes().chain(replies), &mut io::stdout()) {
-        // The reader has all that it wanted.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        // That is how a server stops with commands unread.
-        Err(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(error),
-        // Only a crash leaves the socket behind with nobody listening.
-        _ if connect().is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) => {
-            Err(io::Error::other("the server has died"))
+    if let Err(error) = io::copy(&mut first.as_bytes().chain(replies), &mut io::stdout()) {
+        match error.kind() {
+            // The reader has all that it wanted.
+            io::ErrorKind::BrokenPipe => return Ok(()),
+            // The server has gone with commands unread.
+            io::ErrorKind::ConnectionReset => {}
+            _ => return Err(error),
         }
-        _ => Ok(()),
     }
+    // Only a crash leaves the socket behind with nobody listening.
+    if connect().is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
+        return Err(io::Error::other("the server has died"));
+    }
+    Ok(())
 }
 
 /// A socket's path may be only about a hundred bytes long, so a longer one is named from its own

@@ -173,11 +173,10 @@ fn is_section(name: &str) -> bool {
 /// The value of a setting that takes text. A version such as 1.10 is no number, and neither is a password.
 fn text_setting(name: &str, text: &str) -> Option<Json> {
     match name {
-        "game_version" | "net.guest_password" | "policy.skill_field" => Some(
-            serde_json::from_str::<String>(text)
-                .unwrap_or_else(|_| text.into())
-                .into(),
-        ),
+        "game_version" | "net.guest_password" | "policy.skill_field" => {
+            let unquoted: String = serde_json::from_str(text).unwrap_or_else(|_| text.into());
+            Some(unquoted.into())
+        }
         "other_game_versions" => {
             let versions = text
                 .trim_matches(['[', ']'])

@@ -34,12 +34,12 @@ pub fn run(flags: Flags) -> Result<(), Exit> {
         return Err(Exit::usage(Refusal::UnknownTeam { team: side.clone() }));
     }
     let state = StateDir::existing(&flags.common.state.state_dir);
-    let mut key = private_key(&flags.common, state.as_ref())?;
+    let given = flags.common.given_key()?;
+    let is_given = given.is_some();
+    let mut key = private_key(given, &flags.common, state.as_ref())?;
     if let Some(name) = &flags.match_name {
         key = key.for_match(name);
-    } else if flags.common.given_key()?.is_none()
-        && state.as_ref().is_some_and(StateDir::last_used_another_key)
-    {
+    } else if !is_given && state.as_ref().is_some_and(StateDir::last_used_another_key) {
         return Err(Exit::failed(
             "the last server here did not use private.key as it is: give its --key-file, or its --match",
         ));
@@ -54,8 +54,12 @@ pub fn run(flags: Flags) -> Result<(), Exit> {
 }
 
 /// It never makes one, since no server would have that.
-fn private_key(common: &Common, state: Option<&StateDir>) -> Result<PrivateKey, Exit> {
-    let key = match (common.given_key()?, state) {
+fn private_key(
+    given: Option<PrivateKey>,
+    common: &Common,
+    state: Option<&StateDir>,
+) -> Result<PrivateKey, Exit> {
+    let key = match (given, state) {
         (None, Some(state)) => state.existing_key().map_err(Exit::failed)?,
         (given, _) => given,
     };

@@ -232,17 +232,15 @@ impl Context {
             let link = self.host.link_stats(key)?;
             Some(json!({ "key": key, "rtt_ms": link.rtt.as_millis() as u64, "loss": link.loss }))
         });
-        console::json_line(&console::describe(
-            roster,
-            json!({
+        let own = json!({
             "ok": true,
             "tick": game.tick(),
-                            "move": self.host.move_stage(),
-                            "connections": connections.collect::<Json>(),
-                            "junk_datagrams": self.host.junk_datagrams(),
-                            "bad_tickets": self.host.bad_tickets(),
-            }),
-        ))
+            "move": self.host.move_stage(),
+            "connections": connections.collect::<Json>(),
+            "junk_datagrams": self.host.junk_datagrams(),
+            "bad_tickets": self.host.bad_tickets(),
+        });
+        console::json_line(&console::describe(roster, own))
     }
 
     fn configure(&mut self, name: &str, value: SettingValue) -> Result<(), Failure> {
